@@ -1,0 +1,1 @@
+"""Charts, and the one page that shows them."""

@@ -1,0 +1,1 @@
+"""A model as SQL, a workbook or plain Python."""

@@ -1,0 +1,1 @@
+"""Sums, penalised paths and inference for one equation."""

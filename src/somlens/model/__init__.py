@@ -1,0 +1,1 @@
+"""The fitted model: a plain value that predicts, explains and is saved."""

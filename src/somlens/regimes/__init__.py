@@ -1,0 +1,1 @@
+"""Finding regimes, their equations and the evidence for both."""

@@ -1,0 +1,1 @@
+"""Grids, and the training of self-organizing maps."""

@@ -1,0 +1,1 @@
+"""Files, columns and joins."""
