@@ -1,0 +1,87 @@
+"""One linear equation per regime, and what stands between it and a prediction."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from somlens.arrays import Array, Indices, Matrix
+from somlens.kernels.pool import blocks, each
+from somlens.kernels.predict import linear_scores
+
+Link = Literal["identity", "logistic", "softmax"]
+
+LEAST_CHANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Equations:
+    """score = clip(intercept + coef . clip(x or fill, lower, upper), floor, ceiling), all in the data's units.
+
+    Numbers have one output. Two classes have one, the log odds of the second; more have one each.
+    With `blend` above 0, a row's score is the mean of all regimes' scores, weighted by exp(-distance^2 / (2 blend^2)).
+    """
+
+    coef: Array  # regimes by outputs by terms
+    intercept: Matrix  # regimes by outputs
+    link: Link
+    fill: Matrix  # regimes by terms; finite
+    lower: Matrix  # regimes by terms; -inf where there is no bound
+    upper: Matrix
+    floor: float = -np.inf
+    ceiling: float = np.inf
+    blend: float = 0.0
+
+    def __post_init__(self) -> None:
+        regimes, outputs, terms = self.coef.shape
+        guards = {self.fill.shape, self.lower.shape, self.upper.shape}
+        if self.intercept.shape != (regimes, outputs) or guards != {(regimes, terms)}:
+            raise ValueError("the parts of the equations differ in size")
+
+    @classmethod
+    def unbounded(cls, coef: Array, intercept: Matrix, link: Link, fill: Matrix, blend: float = 0.0) -> "Equations":
+        return cls(coef, intercept, link, fill, np.full(fill.shape, -np.inf), np.full(fill.shape, np.inf), blend=blend)
+
+    @cached_property
+    def used(self) -> Indices:
+        """The terms that some equation has."""
+        return np.flatnonzero(self.coef.any(axis=(0, 1)))
+
+    @cached_property
+    def _compact(self) -> tuple[Array, ...]:
+        guards = np.stack([self.fill, self.lower, self.upper], axis=-1)
+        parts = self.coef[:, :, self.used], self.intercept, guards[:, self.used]
+        return self.used, *(np.array(part, dtype=float, order="C") for part in parts)
+
+    def guarded(self, matrix: Matrix, regime: Indices) -> Matrix:
+        """The terms as the equations see them: filled and bounded."""
+        bounded = np.clip(matrix, self.lower[regime], self.upper[regime])
+        return np.where(np.isnan(matrix), self.fill[regime], bounded)
+
+    def scores(self, matrix: Matrix, regime: Indices) -> Matrix:
+        """Rows by outputs, each row by the equation of the regime given."""
+        if matrix.shape[1] != self.coef.shape[2]:
+            raise ValueError("the matrix does not have the equations' terms")
+        scores = np.empty((len(matrix), self.coef.shape[1]))
+        compact = self._compact
+        each(lambda rows: linear_scores(matrix[rows], regime[rows], *compact, scores[rows]), blocks(len(matrix)))
+        return np.minimum(np.maximum(scores, self.floor, out=scores), self.ceiling, out=scores)
+
+
+def link_for(n_classes: int) -> Link:
+    return "identity" if not n_classes else "logistic" if n_classes == 2 else "softmax"
+
+
+def respond(scores: Matrix, link: Link) -> Array:
+    """Scores as predictions: a number per row, or a probability per row and class."""
+    if link == "identity":
+        return scores[:, 0]
+    if link == "logistic":
+        scores = np.column_stack([np.zeros(len(scores)), scores])
+    return np.clip(softmax(scores), LEAST_CHANCE, 1 - LEAST_CHANCE)
+
+
+def softmax(scores: Matrix) -> Matrix:
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -1,0 +1,89 @@
+"""What a model knows of its own worth, so that it draws its report without the data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from somlens.arrays import Array, Indices, Mask, Matrix, Vector
+
+Columns = dict[str, list[Any]]  # a small table of plain values
+
+SAMPLE_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Where rows lie, as regimes by terms in the data's units. An empty regime has its reference vector throughout."""
+
+    mean: Matrix
+    median: Matrix
+    low: Matrix  # the usual range: the 5th and 95th percentiles
+    high: Matrix
+    minimum: Matrix
+    maximum: Matrix
+    centre: Vector  # per term over all rows: mean, and standard deviation (1 for a constant)
+    scale: Vector
+
+
+@dataclass(frozen=True)
+class Support:
+    """How sure each coefficient is. The arrays are shaped as the coefficients, with NaN where nothing is known."""
+
+    low: Array  # a 95% interval, in the data's units
+    high: Array
+    supported: Mask
+    alike: tuple[tuple[int, ...], ...] = ()  # groups of terms that the data cannot tell apart
+
+
+@dataclass(frozen=True)
+class Inference:
+    """The classical tests of unpenalised equations."""
+
+    standard_error: Array  # regimes by outputs by (intercept, then terms), in the data's units
+    p_value: Array
+    statistic: Vector  # per regime: F, or the likelihood ratio
+    statistic_p_value: Vector
+
+
+@dataclass(frozen=True)
+class Sample:
+    """At most SAMPLE_ROWS rows, in their own order."""
+
+    row: Indices
+    time: Vector | None  # seconds since 1970
+    regime: Indices
+    measured: Vector  # the target, or the class's index
+    predicted: Array  # as `Model.predict` gives it
+    unseen: Mask  # true where the prediction comes from a model fitted without the row
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A regime in a few conditions, each (term, "<=" or ">", value)."""
+
+    conditions: tuple[tuple[str, str, float], ...]
+    precision: float
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    validation: str  # one sentence on how rows were held out
+    in_time: bool
+    # By predictor ("model", "one equation", "mean", "last lab value" and the like, all on the same unseen rows; and
+    # "training"), then by score: "rmse" and "r2", or "log_loss", "accuracy", "precision" and "recall".
+    scores: dict[str, dict[str, float]]
+    # A value per regime for "rows", "test_rows", "target_mean" and "target_median" (numbers), and each score as
+    # "train_<score>" and "test_<score>". NaN where there were no such rows.
+    regimes: dict[str, Vector]
+    profile: Profile
+    support: Support
+    sample: Sample
+    search: Columns  # a row per model tried: "shape", "regimes", "train_error", "validation_error", "chosen", and more
+    topographic_error: float
+    class_shares: Matrix | None = None  # regimes by classes
+    confusion: Array | None = None  # on unseen rows: regimes by measured class by predicted class
+    inference: Inference | None = None
+    rules: tuple[Rule, ...] = ()
+    notices: tuple[str, ...] = ()  # what was done to the data, a plain line each
+    warnings: tuple[str, ...] = ()  # what to say before anything else
+    spectra: dict[str, Any] = field(default_factory=dict)  # a calibration's own figures; empty for other models

@@ -1,0 +1,77 @@
+"""The one value that every estimator ends in: table -> Encoder -> Map -> Equations -> prediction."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from somlens.arrays import Array, Indices, Matrix
+from somlens.errors import InputError
+from somlens.kernels.pool import blocks
+from somlens.model.encoder import Encoder
+from somlens.model.equations import Equations, respond, softmax
+from somlens.model.evidence import Evidence
+from somlens.model.map import Map
+
+Label = str | bool | int | float
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str = "target"
+    unit: str = ""
+    classes: tuple[Label, ...] = ()  # none for a number
+    threshold: float = 0.5  # of two classes, the second is predicted where its probability is above this
+
+    def decide(self, chances: Matrix) -> Indices:
+        """The index of each row's predicted class."""
+        if len(self.classes) == 2:
+            return (chances[:, 1] > self.threshold).astype(np.int64)
+        return np.asarray(chances.argmax(axis=1))
+
+
+@dataclass(frozen=True)
+class Model:
+    """Its methods take the matrix that `encoder.encode(table)` gives."""
+
+    encoder: Encoder
+    map: Map
+    equations: Equations
+    target: Target
+    evidence: Evidence
+    names: tuple[str, ...]  # one per regime
+    # Plain values: "estimator" (its class's name), "parameters", and under "job" how the files were prepared.
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        regimes, _, terms = self.equations.coef.shape
+        if not (regimes, terms) == self.map.codebook.shape == (len(self.names), len(self.encoder.terms)):
+            raise ValueError("the map, the equations and the names differ in size")
+
+    def predict(self, matrix: Matrix) -> Array:
+        """A number per row, or a probability per row and class."""
+        return predict_with(self.map, self.equations, matrix)
+
+    def renamed(self, regime: int, name: str) -> "Model":
+        if not 0 <= regime < len(self.names):
+            raise InputError(f"There is no regime {regime}: they run from 0 to {len(self.names) - 1}.")
+        return replace(self, names=(*self.names[:regime], name, *self.names[regime + 1 :]))
+
+
+def predict_with(regime_map: Map, equations: Equations, matrix: Matrix) -> Array:
+    return respond(scores_with(regime_map, equations, matrix), equations.link)
+
+
+def scores_with(regime_map: Map, equations: Equations, matrix: Matrix) -> Matrix:
+    if not equations.blend:
+        return equations.scores(matrix, regime_map.nearest(matrix))
+    scores = np.zeros((len(matrix), equations.coef.shape[1]))
+    for rows in blocks(len(matrix)):
+        for regime, share in enumerate(memberships(regime_map, equations.blend, matrix[rows]).T):
+            scores[rows] += share[:, None] * equations.scores(matrix[rows], np.full(len(share), regime))
+    return scores
+
+
+def memberships(regime_map: Map, blend: float, matrix: Matrix) -> Matrix:
+    """Rows by regimes: how much each equation counts in a blended prediction."""
+    return softmax(regime_map.distances(matrix) / (-2 * blend**2))

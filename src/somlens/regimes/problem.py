@@ -1,0 +1,79 @@
+"""What a method is given, and what it hands back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from somlens.arrays import Array, Indices, Mask, Matrix, Vector
+from somlens.model.equations import Equations
+from somlens.model.evidence import Columns, Inference
+from somlens.model.map import Map
+from somlens.model.steps import Derived
+
+Split = tuple[Indices, Indices]  # rows to train on, rows to test on
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The regime estimators' parameters."""
+
+    method: str = "tuned"
+    map_features: Any = None
+    shape: Any = "auto"  # or (rows, columns)
+    topology: str = "hexagonal"
+    cv: Any = "auto"
+    time: str | None = None
+    lags: Any = None
+    derive: Any = "auto"  # "auto", None, or formulas by name, to which automatic ones are not added
+    max_regimes: int = 64
+    max_terms: int | None = None
+    blend: bool = False
+    penalty: str | None = "lasso"  # this and the next four are the classic method's
+    l1_ratio: float = 0.5
+    neighbourhood: str = "gaussian"
+    epochs: int | None = None
+    radius: float | None = None
+    class_weight: Any = None
+    threshold: Any = "auto"
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Validation:
+    splits: tuple[Split, ...]
+    in_time: bool
+    description: str
+    groups: Indices | None = None  # per row: rows with one code stay on one side of any split
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows that have a target and a weight above 0, in time order if they have one."""
+
+    matrix: Matrix  # rows by terms in the data's units, float64 in C order, gaps as NaN; never changed
+    target: Vector  # the numbers, or each row's class index, as floats
+    weight: Vector  # with mean 1
+    n_classes: int  # 0 for numbers
+    terms: tuple[str, ...]
+    on_map: Mask  # the terms that may define regimes
+    validation: Validation
+    times: Vector | None = None  # seconds since 1970
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """Predictions, shaped as `Model.predict` gives them, for rows that the predicting model was not fitted on."""
+
+    rows: Indices  # rising, each once
+    predicted: Array
+    one_equation: Array
+
+
+@dataclass(frozen=True)
+class Fit:
+    map: Map  # over the problem's terms, then the derived ones
+    equations: Equations
+    unseen: Unseen
+    search: Columns
+    derived: tuple[Derived, ...] = ()
+    inference: Inference | None = None
+    notices: tuple[str, ...] = ()

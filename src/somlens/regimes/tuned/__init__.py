@@ -1,0 +1,1 @@
+"""The default method: regimes placed for the target, with short equations that borrow strength."""
