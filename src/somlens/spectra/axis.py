@@ -1,0 +1,100 @@
+"""The spectral axis, as the column names give it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from somlens.arrays import Indices, Mask, Vector
+from somlens.errors import InputError
+
+FEWEST_CHANNELS = 20
+FEWEST_NUMBERED = 200  # of columns such as wl1, wl2...: plant tags are numbered too, but rarely this far
+JUMP = 5  # a step this many times its neighbours' is a cut in the axis
+
+_NUMBER = r"\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?"
+_NAME = re.compile(rf"(?P<before>\D*?)(?P<number>(?:^-)?{_NUMBER})(?P<after>\D*(?:cm\W*1\W?)?)")
+_UNITS = {"nm": "nm", "cm": "cm⁻¹", "µm": "µm", "μm": "µm", "ppm": "ppm"}
+_SPECTRAL_WORDS = re.compile(r"nm|cm|[µμ]m|ppm|wl|wn|wave|nir|abs|band|spec|raman|lambda|λ", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Axis:
+    positions: Vector  # per channel, rising or falling; 1, 2, 3... where the names give none
+    unit: str = ""
+    named: bool = False  # whether the positions come from the names
+
+    @property
+    def title(self) -> str:
+        kinds = {"nm": "Wavelength", "µm": "Wavelength", "cm⁻¹": "Wavenumber", "ppm": "Shift"}
+        if self.unit:
+            return f"{kinds[self.unit]} ({self.unit})"
+        return "Wavelength or wavenumber" if self.named and self.positions.min() > 1 else "Channel"
+
+    @property
+    def pieces(self) -> list[Indices]:
+        """The runs of channels between cuts in the axis. Smoothing must not reach across a cut."""
+        channels = np.arange(len(self.positions))
+        steps = np.abs(np.diff(self.positions))
+        if len(steps) < 3:
+            return [channels]
+        around = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(steps, 2, "reflect"), 5), axis=1)
+        return np.split(channels, np.flatnonzero(steps > JUMP * around) + 1)
+
+    def within(self, ranges: Iterable[str]) -> Mask:
+        """The channels inside any of the ranges, each written as "900-1000"."""
+        inside = np.zeros(len(self.positions), bool)
+        span = f"{self.positions.min():g} to {self.positions.max():g}"
+        for text in ranges:
+            if not (ends := re.fullmatch(rf"\s*(-?{_NUMBER})\s*(?:-|–|:|\.\.|to)\s*(-?{_NUMBER})\s*", text)):
+                raise InputError(f'--range takes two ends, such as 900-1000, not "{text}". The spectra span {span}.')
+            low, high = sorted(_value(end) for end in ends.groups())
+            if not (found := (self.positions >= low) & (self.positions <= high)).any():
+                raise InputError(f"--range {text} holds no channel. The spectra span {span}.")
+            inside |= found
+        return inside
+
+
+def axis_of(names: Sequence[str]) -> Axis:
+    parts = [_parts(name) for name in names]
+    positions = np.array([position for _, position in parts])
+    if len({form for form, _ in parts}) != 1 or not _is_ordered(positions):
+        return Axis(np.arange(1.0, len(names) + 1))
+    words = " ".join(parts[0][0]).casefold()
+    return Axis(positions, next((unit for word, unit in _UNITS.items() if word in words), ""), named=True)
+
+
+def spectral_columns(columns: Iterable[object]) -> list[str]:
+    """The columns that are headed by wavelengths or wavenumbers, rising or falling; none if the table is not spectra."""
+    names = numbered_run(columns)
+    if len(names) < FEWEST_CHANNELS:
+        return []
+    positions, form = axis_of(names).positions, "".join(_parts(names[0])[0]).strip()
+    merely_counted = positions.min() <= 1 and bool(np.all(np.abs(np.diff(positions)) == 1))
+    if _SPECTRAL_WORDS.search(form) or (form.casefold() in ("", "x") and not merely_counted):
+        return names if not merely_counted or len(names) >= FEWEST_NUMBERED else []
+    return []
+
+
+def numbered_run(columns: Iterable[object]) -> list[str]:
+    """The longest run of columns whose names differ only in a number that rises or falls."""
+    runs = [list(run) for _, run in groupby(map(str, columns), lambda name: _parts(name)[0])]
+    ordered = (run for run in runs if len(run) > 1 and axis_of(run).named)
+    return max(ordered, key=len, default=[])
+
+
+def _parts(name: str) -> tuple[tuple[str, str], float]:
+    """A name's words before and after its number, and that number; NaN if it has none."""
+    found = _NAME.fullmatch(name.strip())
+    return ((found["before"], found["after"]), _value(found["number"])) if found else ((name, ""), np.nan)
+
+
+def _value(number: str) -> float:
+    return float(number.replace(",", "."))
+
+
+def _is_ordered(positions: Vector) -> bool:
+    steps = np.diff(positions)
+    return bool(np.isfinite(positions).all() and ((steps > 0).all() or (steps < 0).all()))
