@@ -1,38 +1,66 @@
 """One epoch of batch training: sum the rows of each unit, then smooth those sums over the grid."""
 
+import math
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from somlens.arrays import Matrix, Vector
+from somlens.kernels.nearest import add_rows, pooled_means
+from somlens.kernels.pool import each, serial_blas
 from somlens.som.grid import Grid
-from somlens.som.nearest import nearest_units
+from somlens.som.nearest import Search, kernel_rows
+from somlens.som.neighbourhoods import NEIGHBOURHOODS
+
+# Blocks share a set of sums once there are more than this many, which bounds memory however long the table is.
+MOST_PARTS = 32
+
+_UNWEIGHTED = np.zeros(0)
 
 
 @dataclass(frozen=True)
 class UnitSums:
-    """Both are units by inputs. The sums of parts of a table, taken on one codebook, add up to those of the whole."""
+    """The sums of parts of a table, taken on one codebook, add up to those of the whole."""
 
-    totals: Matrix  # of weight times (cell - the codebook's mean), so that large offsets cost no precision
-    weights: Matrix  # of the cells present
+    totals: Matrix  # units by inputs: weight times (cell - the codebook's mean), so large offsets cost no precision
+    weights: Matrix  # units by inputs: the weight of the cells present; one column serves all if no row has gaps
+
+    @property
+    def may_have_gaps(self) -> bool:
+        return self.weights.shape[1] == self.totals.shape[1]
 
     def __add__(self, other: "UnitSums") -> "UnitSums":
         return UnitSums(self.totals + other.totals, self.weights + other.weights)
 
 
 def unit_sums(data: Matrix, codebook: Matrix, weight: Vector | None = None) -> UnitSums:
-    units, cells = nearest_units(data, codebook), np.isfinite(data) * (1.0 if weight is None else weight[:, None])
-    sums = UnitSums(np.zeros(codebook.shape), np.zeros(codebook.shape))
-    np.add.at(sums.totals, units, np.where(cells > 0, data - codebook.mean(axis=0), 0) * cells)
-    np.add.at(sums.weights, units, cells)
-    return sums
+    """Add every row to its nearest unit. The data may have any layout, and is never copied whole."""
+    search = Search(codebook, len(data))
+    if weight is not None and weight.shape != (len(data),):
+        raise ValueError(f"There are {len(data)} rows, and weights of shape {weight.shape}.")
+
+    def sum_part(part: list[slice]) -> UnitSums:
+        totals, whole, partial = np.zeros(codebook.shape), np.zeros(len(codebook)), None
+        for block in part:
+            rows = kernel_rows(data[block])
+            units, gaps = search.find(rows)
+            if partial is None and gaps.any():
+                partial = np.zeros(codebook.shape)
+            shares = _UNWEIGHTED if weight is None else np.array(weight[block], float)
+            add_rows(rows, shares, units, gaps, search.centre, totals, whole, totals[:0] if partial is None else partial)
+        return UnitSums(totals, whole[:, None] if partial is None else whole[:, None] + partial)
+
+    step = math.ceil(len(search.blocks) / MOST_PARTS) or 1
+    parts = [search.blocks[start : start + step] for start in range(0, len(search.blocks) or 1, step)]
+    return reduce(add, each(sum_part, parts))
 
 
 def smooth(sums: UnitSums, codebook: Matrix, grid: Grid, radius: float, neighbourhood: str = "gaussian") -> Matrix:
     """The next codebook, from the sums taken on `codebook`. A unit that no row reaches stays where it is."""
-    if neighbourhood == "bubble" or radius == 0:
-        pull = 1.0 * (grid.distances <= radius + 1e-9)
-    else:
-        pull = np.exp(-0.5 * (grid.distances / radius) ** 2)
-    weights = pull @ sums.weights
-    return np.where(weights > 1e-200, codebook.mean(axis=0) + pull @ sums.totals / (weights + 1e-300), codebook)
+    pooled = np.concatenate([sums.totals, sums.weights], axis=1)
+    if radius > 0:
+        with serial_blas():
+            pooled = NEIGHBOURHOODS[neighbourhood](pooled, grid, radius)
+    return pooled_means(pooled, np.require(codebook, np.float64, ["C", "W"]))

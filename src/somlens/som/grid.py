@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from somlens.arrays import Mask, Matrix
+from somlens.arrays import Indices, Mask, Matrix
 from somlens.errors import InputError
 
 TOPOLOGIES = ("hexagonal", "rectangular")
+TOUCHING = 1.5  # units closer than this are neighbours
 
 
 @dataclass(frozen=True)
@@ -45,4 +46,17 @@ class Grid:
     @cached_property
     def neighbours(self) -> Mask:
         """Units by units: true where two touch, which six do on a hexagonal grid and eight on a rectangular one."""
-        return (self.distances > 0) & (self.distances < 1.5)
+        return (self.distances > 0) & (self.distances < TOUCHING)
+
+    def touch(self, first: Indices, second: Indices) -> Mask:
+        """For pairs of units, whether they are neighbours or the same. It needs no units-by-units matrix."""
+        return np.asarray(np.linalg.norm(self.positions[first] - self.positions[second], axis=-1) < TOUCHING)
+
+    @cached_property
+    def links(self) -> tuple[Indices, Indices]:
+        """Every pair of neighbours, both ways round."""
+        steps = np.unique(np.add.outer([-self.columns, 0, self.columns], [-1, 0, 1]))
+        first = np.repeat(np.arange(self.size), len(steps))
+        second = first + np.tile(steps, self.size)
+        linked = (second >= 0) & (second < self.size) & (second != first) & self.touch(first, second % self.size)
+        return first[linked], second[linked]

@@ -2,16 +2,20 @@
 
 import math
 
-from somlens.arrays import Matrix
-from somlens.som.axes import main_axes
+import numpy as np
 
-MOST_UNITS = 2500
+from somlens.arrays import Matrix
+from somlens.som.starts import AXES_ROWS, filled_sample, main_axes
+
+# A larger map shows no more on a screen. The cap also keeps the cost of a fit in proportion to its rows.
+MOST_UNITS = 1600
 
 
 def default_shape(data: Matrix) -> tuple[int, int]:
     """About 5 √rows units, with sides in the ratio of the data's two main axes. The longer side comes first."""
     units = min(math.ceil(5 * math.sqrt(len(data))), MOST_UNITS)
-    first, second = main_axes(data).spreads
-    ratio = 1 if first == 0 else first / max(second, first / units)
+    sample = data[:: math.ceil(len(data) / AXES_ROWS)]
+    first, second = np.linalg.norm(main_axes(filled_sample(sample, sample))[1], axis=1)
+    ratio = 1 if first == 0 else max(first / max(second, first / units), 1)
     columns = max(1, round(math.sqrt(units / ratio)))
-    return round(units / columns), columns
+    return max(round(units / columns), columns), columns
