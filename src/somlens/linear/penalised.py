@@ -1,0 +1,123 @@
+"""Lasso, ridge and elastic net: mean loss + strength (l1_ratio |coef| + (1 - l1_ratio) coef² / 2)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from somlens.arrays import Indices, Matrix, Vector
+from somlens.kernels.paths import descend, linear_path, logistic_path
+from somlens.linear.newton import Objective, minimise
+from somlens.linear.rows import Rows
+from somlens.linear.sums import Sums
+
+MOST_CELLS = 2_000_000  # of a logistic path, which holds its rows; a larger regime's path runs on a sample
+LINEAR_STEPS = np.linspace(0, 1, 50)
+LOGISTIC_STEPS = np.linspace(0, 1, 30)
+
+
+@dataclass(frozen=True)
+class Choice:
+    strength: float
+    trained: Matrix  # the coefficients from the training rows alone
+    refitted: Matrix  # and from the held-out rows too
+
+
+def choose_strength(train: Rows, held: Indices, l1_ratio: float) -> Choice:
+    """Walk down from the least strength that zeroes every term, until the loss on the `held` rows has turned."""
+    return (_choose_logistic if train.classes else _choose_linear)(train, held, l1_ratio)
+
+
+def fit_penalised(rows: Rows, strength: float, l1_ratio: float, start: Matrix | None = None) -> Matrix:
+    """The exact minimum, on every row."""
+    coef = rows.level() if start is None else start
+    if rows.classes:
+        sample = rows.only(_sample(rows.chosen, rows))
+        coef = _Logistic.of(sample, sample.chosen[:0]).solve(coef, strength, l1_ratio, rounds=300, tolerance=1e-13)
+        if len(sample.chosen) == len(rows.chosen):
+            return coef
+    sizes = np.full(coef.shape, strength * rows.weight[rows.chosen].sum())
+    sizes[:, 0] = 0
+    objective = Objective(coef, np.ones(coef.shape, bool), sizes * l1_ratio, sizes * (1 - l1_ratio), 0 * sizes)
+    return minimise([objective], lambda coefs: [rows.sums(coefs[0])], not rows.classes, tolerance=1e-4)[0].coef
+
+
+def _strengths(slope: float, l1_ratio: float, depth: float, steps: Vector) -> Vector:
+    """No strength makes a ridge zero, so its path starts where it nearly is."""
+    slope = max(slope, 1e-9)
+    top = slope / max(l1_ratio, 0.001) * (1 + 1e-9)
+    return np.asarray(top * (slope * depth / top) ** steps)
+
+
+def _choose_linear(train: Rows, held: Indices, l1_ratio: float) -> Choice:
+    level = train.level()
+    fitted, tested = train.sums(level), train.only(held).sums(level)
+    hessian, gradient = _per_row(fitted)
+    strengths = _strengths(np.abs(gradient).max(), l1_ratio, 1e-5, LINEAR_STEPS)
+    best, trained = linear_path(hessian, gradient, tested.hessian, tested.gradient, strengths, l1_ratio, 7)
+
+    hessian, gradient = _per_row(fitted + tested)
+    refitted, sizes = trained.copy(), np.full(len(trained), strengths[best])
+    sizes[0] = 0
+    descend(hessian, gradient + hessian @ trained, refitted, sizes * l1_ratio, sizes * (1 - l1_ratio), 1e-9)
+    return Choice(strengths[best], level + trained, level + refitted)
+
+
+def _per_row(sums: Sums) -> tuple[Matrix, Vector]:
+    return sums.hessian / sums.weight, sums.gradient / sums.weight
+
+
+def _choose_logistic(train: Rows, held: Indices, l1_ratio: float) -> Choice:
+    sample = train.only(_sample(train.chosen, train))
+    both = sample.only(np.concatenate([sample.chosen, _sample(held, train)]))
+    rows = _Logistic.of(sample, both.chosen[len(sample.chosen) :])
+    strengths = _strengths(rows.slope(), l1_ratio, 1e-4, LOGISTIC_STEPS)
+    best, trained = rows.path(sample.level(), strengths, l1_ratio, rounds=1, tolerance=1e-6)
+    # The best strength falls as the root of the rows, which matters where the path saw only a sample.
+    strength = strengths[best] * math.sqrt(len(sample.chosen) / len(train.chosen))
+    return Choice(strength, trained, rows.with_held(both).solve(trained, strength, l1_ratio, rounds=3, tolerance=1e-6))
+
+
+def _sample(chosen: Indices, rows: Rows) -> Indices:
+    most = max(MOST_CELLS // rows.shape[1], 1000)
+    return chosen if len(chosen) <= most else np.sort(np.random.default_rng(0).choice(chosen, most, replace=False))
+
+
+@dataclass(frozen=True)
+class _Logistic:
+    """Rows as the logistic kernel takes them: the classes' stand-ins, the rows to fit, then those held out."""
+
+    design: Matrix
+    labels: Indices
+    weight: Vector
+    n_train: int
+
+    @classmethod
+    def of(cls, train: Rows, held: Indices) -> "_Logistic":
+        count = len(train.shares)
+        chosen = np.concatenate([np.zeros(count, np.int64), train.chosen, held])
+        design, labels = train.basis.design(train.matrix, chosen), train.target[chosen].astype(np.int64)
+        weight = train.weight[chosen]
+        design[1:, :count], labels[:count], weight[:count] = 0, range(count), train.stand_ins()
+        return cls(design, labels, weight, count + len(train.chosen))
+
+    def with_held(self, both: Rows) -> "_Logistic":
+        weight = np.concatenate([both.stand_ins(), both.weight[both.chosen]])
+        return _Logistic(self.design, self.labels, weight, len(weight))
+
+    def slope(self) -> float:
+        """The largest derivative of the mean loss by a term, at the equation that has only an intercept."""
+        labels, weight = self.labels[: self.n_train], self.weight[: self.n_train] / self.weight[: self.n_train].sum()
+        hit = np.arange(labels.max() + 1)[:, None] == labels
+        return float(np.abs(self.design[:, : self.n_train] @ (weight * (hit - (hit @ weight)[:, None])).T).max())
+
+    def path(
+        self, start: Matrix, strengths: Vector, l1_ratio: float, rounds: int, tolerance: float
+    ) -> tuple[int, Matrix]:
+        weight = self.weight / self.weight[: self.n_train].sum()
+        return logistic_path(
+            self.design, self.labels, weight, self.n_train, start, strengths, l1_ratio, 4, rounds, tolerance
+        )
+
+    def solve(self, start: Matrix, strength: float, l1_ratio: float, rounds: int, tolerance: float) -> Matrix:
+        return self.path(start, np.array([strength]), l1_ratio, rounds, tolerance)[1]

@@ -1,0 +1,126 @@
+"""An equation for each unit of one map."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from somlens.arrays import Indices, Matrix
+from somlens.kernels.pool import each
+from somlens.linear.basis import Basis
+from somlens.linear.penalised import Choice, choose_strength, fit_penalised
+from somlens.linear.rows import Rows
+from somlens.linear.unpenalised import Tests, classical_tests, fit_unpenalised
+from somlens.model.equations import Equations, link_for
+from somlens.model.evidence import Inference
+from somlens.model.map import Map
+from somlens.regimes.classic.study import Study
+from somlens.regimes.problem import Settings
+
+LEAST_TRAINING_ROWS = 5  # a unit with fewer borrows its neighbours' rows
+LEAST_HELD_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Regime:
+    rows: Rows
+    choice: Choice
+    borrows: bool
+    separated: bool = False
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One map with its equations."""
+
+    study: Study
+    map: Map
+    units: Indices  # of every row of the problem
+    regimes: list[Regime]
+
+    @classmethod
+    def fit(cls, study: Study, regime_map: Map, exact: bool = False) -> "Candidate":
+        """Unless `exact`, the penalised equations are only as close to their minimum as comparing them needs."""
+        units = regime_map.nearest(study.problem.matrix)
+        train, held = (_by_unit(study.rows[part], units, regime_map) for part in (~study.held, study.held))
+
+        def fit_unit(unit: int) -> Regime:
+            pool = _pool(unit, train, regime_map)
+            rows = [np.concatenate([part[each_unit] for each_unit in pool]) for part in (train, held)]
+            return _fit_regime(study, rows[0], rows[1], len(pool) > 1, exact)
+
+        return cls(study, regime_map, units, each(fit_unit, range(regime_map.grid.size)))
+
+    def equations(self, with_held_rows: bool = True) -> Equations:
+        shift, spread = self.study.target_basis
+        parts = [
+            regime.rows.basis.to_units(spread * (regime.choice.refitted if with_held_rows else regime.choice.trained))
+            for regime in self.regimes
+        ]
+        coef, intercept = (np.array(part) for part in zip(*parts, strict=True))
+        fill = np.array([regime.rows.basis.centre for regime in self.regimes])
+        return Equations.unbounded(coef, intercept + shift, link_for(self.study.problem.n_classes), fill)
+
+    def inference(self) -> Inference:
+        """Of unpenalised equations."""
+        tests = [
+            Tests.none(regime.rows.shape)
+            if regime.borrows or regime.separated
+            else classical_tests(regime.rows, regime.choice.refitted, *self.study.target_basis)
+            for regime in self.regimes
+        ]
+        return Inference(*(np.array(part) for part in zip(*(vars(test).values() for test in tests), strict=True)))
+
+
+def l1_ratio(settings: Settings) -> float:
+    return {"lasso": 1.0, "ridge": 0.0}.get(str(settings.penalty), float(settings.l1_ratio))
+
+
+def _by_unit(rows: Indices, units: Indices, regime_map: Map) -> list[Indices]:
+    own = units[rows].astype(np.min_scalar_type(regime_map.grid.size))  # small integers sort in one pass
+    ends = np.cumsum(np.bincount(own, minlength=regime_map.grid.size))
+    return np.split(rows[np.argsort(own, kind="stable")], ends[:-1])
+
+
+def _pool(unit: int, train: list[Indices], regime_map: Map) -> Indices:
+    """The unit itself, with as many rings of neighbours as it takes to have enough rows."""
+    if len(train[unit]) >= LEAST_TRAINING_ROWS:
+        return np.array([unit])
+    distances, counts = regime_map.grid.distances[unit], np.array([len(rows) for rows in train])
+    for reach in np.unique(distances):
+        if counts[distances <= reach + 1e-9].sum() >= LEAST_TRAINING_ROWS:
+            break
+    return np.flatnonzero(distances <= reach + 1e-9)
+
+
+def _fit_regime(study: Study, train: Indices, held: Indices, borrows: bool, exact: bool) -> Regime:
+    whole, settings, chosen = study.whole, study.settings, np.concatenate([train, held])
+    rows = replace(whole, chosen=chosen, basis=whole.basis.centred_on(whole.matrix, chosen, whole.weight))
+    regime = _fit_rows(rows, len(train), settings, borrows, exact)
+    effects = np.abs(regime.choice.refitted[:, 1:]).max(axis=0)
+    if settings.max_terms is not None and np.count_nonzero(effects) > settings.max_terms:
+        regime = _fit_rows(_narrowed(rows, effects, settings.max_terms), len(train), settings, borrows, exact)
+    return regime
+
+
+def _narrowed(rows: Rows, effects: Matrix, count: int) -> Rows:
+    """An endless scale turns a term into zeros, which no fit uses."""
+    scale = rows.basis.scale.copy()
+    scale[np.argsort(-effects, kind="stable")[count:]] = np.inf
+    return replace(rows, basis=Basis(rows.basis.centre, scale))
+
+
+def _fit_rows(rows: Rows, n_train: int, settings: Settings, borrows: bool, exact: bool) -> Regime:
+    train, held = rows.only(rows.chosen[:n_train]), rows.chosen[n_train:]
+    if settings.penalty is None:
+        solution = fit_unpenalised(rows)
+        return Regime(rows, Choice(0, fit_unpenalised(train).coef, solution.coef), borrows, not solution.converged)
+    ratio = l1_ratio(settings)
+    if len(held) >= LEAST_HELD_ROWS or n_train < 2:
+        choice = choose_strength(train, held if len(held) else train.chosen, ratio)
+    else:  # as when the plant was never in this regime during the held-out period
+        cut = n_train * 4 // 5
+        choice = choose_strength(train.only(train.chosen[:cut]), train.chosen[cut:], ratio)
+        choice = replace(choice, trained=choice.refitted)
+    if exact:
+        choice = replace(choice, refitted=fit_penalised(rows, choice.strength, ratio, choice.refitted))
+    return Regime(rows, choice, borrows)

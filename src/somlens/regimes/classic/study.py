@@ -1,0 +1,80 @@
+"""The rows that one search may see: standardised, with a fifth held out for validation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from somlens.arrays import Indices, Mask, Matrix, Vector
+from somlens.linear.basis import Basis
+from somlens.linear.rows import Rows
+from somlens.model.map import Map
+from somlens.regimes.problem import Problem, Settings
+from somlens.som.grid import Grid
+from somlens.som.training import train_map
+
+HELD_SHARE = 0.2
+MAP_CELLS = 1_000_000  # the most that a map is trained on before its last epoch
+
+
+@dataclass(frozen=True)
+class Study:
+    problem: Problem
+    settings: Settings
+    rows: Indices
+
+    @cached_property
+    def held(self) -> Mask:
+        """Per row of the study. Rows in time hold out their end, and a group stays on one side."""
+        validation, random = self.problem.validation, np.random.default_rng(self.settings.seed)
+        rank = self.rows if validation.in_time else random.permutation(len(self.rows))
+        if validation.groups is not None:
+            _, first, group = np.unique(validation.groups[self.rows], return_index=True, return_inverse=True)
+            rank = rank[first][group] if len(first) > 1 else rank
+        start = np.sort(rank)[int(len(rank) * (1 - HELD_SHARE))]
+        return np.asarray((rank >= start) & (rank > rank.min()))
+
+    @cached_property
+    def target_basis(self) -> tuple[float, float]:
+        """What is taken from the target, and what it is then divided by."""
+        if self.problem.n_classes:
+            return 0.0, 1.0
+        basis = Basis.standard(self.problem.target.reshape(-1, 1), self.rows, self.problem.weight)
+        return basis.centre[0], basis.scale[0]
+
+    @cached_property
+    def whole(self) -> Rows:
+        problem, (shift, spread), shares = self.problem, self.target_basis, np.zeros(0)
+        if problem.n_classes:
+            labels = problem.target[self.rows].astype(np.int64)
+            shares = np.bincount(labels, problem.weight[self.rows], problem.n_classes) + 0.5
+            shares /= shares.sum()
+        basis = Basis.standard(problem.matrix, self.rows, problem.weight)
+        return Rows(problem.matrix, (problem.target - shift) / spread, problem.weight, self.rows, basis, shares)
+
+    @cached_property
+    def map_sample(self) -> tuple[Matrix, Vector]:
+        """The map's inputs, standardised, and the weights, for a bounded sample of rows."""
+        on_map, basis, rows = self.problem.on_map, self.whole.basis, self.rows
+        if len(rows) > (most := max(MAP_CELLS // on_map.sum(), 2000)):
+            rows = np.sort(np.random.default_rng(self.settings.seed).choice(rows, most, replace=False))
+        cells = self.problem.matrix[np.ix_(rows, on_map)]
+        return (cells - basis.centre[on_map]) / basis.scale[on_map], self.problem.weight[rows]
+
+    def train_map(self, grid: Grid) -> Map:
+        """It ends with no neighbourhood, so that a small map is not squeezed toward the mean."""
+        on_map, basis, settings = self.problem.on_map, self.whole.basis, self.settings
+        codebook = np.tile(basis.centre, (grid.size, 1))
+        if grid.size > 1:
+            data, weight = self.map_sample
+            codebook[:, on_map] += basis.scale[on_map] * train_map(
+                data,
+                grid,
+                weight=weight,
+                neighbourhood=settings.neighbourhood,
+                epochs=settings.epochs,
+                start_radius=settings.radius,
+                end_radius=0,
+                seed=settings.seed,
+            )
+        return Map(grid, codebook, on_map / basis.scale)
