@@ -19,7 +19,8 @@ from somlens.model.model import Model, memberships
 # total(work, merge): `work(matrix, target, weight)` of every part of a table, merged two at a time.
 Total = Callable[[Callable[[Matrix, Vector, Vector], Any], Callable[[Any, Any], Any]], Any]
 
-PRIOR_ROWS = 10.0  # how many rows the old slopes count for
+SLOPE_ROWS = 10.0  # how many rows the old slopes count for
+INTERCEPT_ROWS = 0.1  # nearly free, so that a few rows absorb a sensor's offset
 CLASS_ROW = 0.2  # a row of classes carries about this share of the information in a row of numbers
 
 
@@ -72,8 +73,7 @@ class Frozen:
         old = self.equations
         parts = [self.basis(k).from_units(old.coef[k][:, self.terms[k]], old.intercept[k]) for k in group]
         start, slope = np.hstack(parts), np.concatenate([np.arange(part.shape[1]) > 0 for part in parts])
-        # A number's intercept is free, to absorb a sensor's offset. A class's would run away if it had no rows.
-        prior = np.where(slope, PRIOR_ROWS, 1e-9) if old.link == "identity" else CLASS_ROW * PRIOR_ROWS**slope
+        prior = np.where(slope, SLOPE_ROWS * (1 if old.link == "identity" else CLASS_ROW), INTERCEPT_ROWS)
         return Objective(start, (start != 0) | ~slope, 0 * start, np.tile(prior, (len(start), 1)), start)
 
     def sums(self, coefs: list[Matrix], matrix: Matrix, target: Vector, weight: Vector) -> list[Sums]:
