@@ -1,29 +1,21 @@
 """The self-organizing map as a scikit-learn estimator."""
 
 import warnings
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from somlens.arrays import Array, Indices, Matrix, Vector
 from somlens.errors import InputError
+from somlens.estimators.som_inputs import checked_rows, checked_training, checked_weights
 from somlens.som import quality
 from somlens.som.epoch import unit_sums
 from somlens.som.gaps import gap_notices
 from somlens.som.grid import Grid
 from somlens.som.nearest import nearest_units
-from somlens.som.neighbourhoods import NEIGHBOURHOODS
-from somlens.som.sizing import default_shape
-from somlens.som.training import END_RADIUS, Training
-
-MOST_UNITS, LONGEST_SIDE = 100_000, 2000
-
-# Neither copied nor searched for gaps: the kernels take both widths of float, and notice gaps as they go.
-_AS_GIVEN: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
+from somlens.som.training import END_RADIUS
 
 
 class SOM(TransformerMixin, BaseEstimator):
@@ -73,9 +65,9 @@ class SOM(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train the map. A row of weight 2 counts as two rows."""
-        data = validate_data(self, X, **_AS_GIVEN)
-        weight = _weights(sample_weight, len(data))
-        training = self._training(data)
+        data = checked_rows(self, X, fitting=True)
+        weight = checked_weights(sample_weight, len(data))
+        training = checked_training(self, data)
         codebook = training.approach(data, weight)
         sums = unit_sums(data, codebook, weight)
         if not sums.weights.any():
@@ -126,7 +118,7 @@ class SOM(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         if name == "hits" and X is None:
             raise InputError('The figure "hits" needs rows to count: call figure("hits", X).')
-        hits = None if X is None else self.hits(X)
+        hits = np.zeros(self.grid_.size) if X is None else self.hits(X)
         return som_figure(name, self.grid_, self.codebook_, hits, self._input_names(), **options)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -146,76 +138,5 @@ class SOM(TransformerMixin, BaseEstimator):
         return list(getattr(self, "feature_names_in_", [f"x{column}" for column in range(self.n_features_in_)]))
 
     def _rows(self, X: Any) -> Matrix:
-        """Rows to place on the map. A frame's columns are matched by name, and others are left aside."""
         check_is_fitted(self)
-        if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
-            names, columns = self._input_names(), list(getattr(X, "column_names", X.columns))
-            if columns != names:
-                if missing := [name for name in names if name not in columns]:
-                    raise InputError(f'The table has no column "{missing[0]}", which the map was trained on.')
-                X = X.select(names) if hasattr(X, "column_names") else X[names]
-        rows: Matrix = validate_data(self, X, reset=False, **_AS_GIVEN)
-        return rows
-
-    def _training(self, data: Matrix) -> Training:
-        """The settings, checked."""
-        grid = Grid(*_shape(self.shape, data), self.topology)
-        if not isinstance(self.neighbourhood, str) or self.neighbourhood not in NEIGHBOURHOODS:
-            raise InputError(f'neighbourhood must be "gaussian" or "bubble", not {self.neighbourhood!r}.')
-        if self.epochs is not None and not _is_count(self.epochs):
-            raise InputError(f"epochs must be a whole number from 1 up, not {self.epochs!r}.")
-        end = _radius("end_radius", self.end_radius)
-        first = None if self.start_radius is None else _radius("start_radius", self.start_radius)
-        if first is not None and first < end:
-            raise InputError(f"start_radius ({first}) is below end_radius ({end}). Raise it, or lower end_radius.")
-        start = _start(self.start, grid, data.shape[1])
-        return Training(grid, start, self.neighbourhood, self.epochs, first, end, _seed(self.random_state))
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and int(value) >= 1
-
-
-def _shape(shape: Any, data: Matrix) -> tuple[int, int]:
-    if isinstance(shape, str) and shape == "auto":
-        return default_shape(data)
-    if not isinstance(shape, tuple | list | np.ndarray) or len(shape) != 2 or not all(map(_is_count, shape)):
-        raise InputError(f'shape must be "auto" or (rows, columns), both from 1 up, not {shape!r}.')
-    rows, columns = map(int, shape)
-    if rows * columns > MOST_UNITS or max(rows, columns) > LONGEST_SIDE:
-        raise InputError(f"A {rows}x{columns} map is too large: use up to {MOST_UNITS:,} units, {LONGEST_SIDE:,} a side.")
-    return rows, columns
-
-
-def _radius(name: str, radius: Any) -> float:
-    if not isinstance(radius, Real) or not 0 <= float(radius) < np.inf:
-        raise InputError(f"{name} must be a number from 0 up, not {radius!r}.")
-    return float(radius)
-
-
-def _start(start: Any, grid: Grid, width: int) -> str | Matrix:
-    if isinstance(start, str):
-        if start not in ("pca", "random"):
-            raise InputError(f'start must be "pca", "random" or a codebook, not {start!r}.')
-        return start
-    codebook = np.asarray(start, float)
-    if codebook.shape != (grid.size, width) or not np.isfinite(codebook).all():
-        raise InputError(f"A {grid.rows}x{grid.columns} map starts from {grid.size} rows of {width} finite numbers.")
-    return codebook
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def _weights(sample_weight: Any, n_rows: int) -> Vector | None:
-    if sample_weight is None:
-        return None
-    weight: Vector = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weight.shape != (n_rows,):
-        raise InputError(f"sample_weight needs one number for each of the {n_rows} rows, not shape {weight.shape}.")
-    if weight.min() < 0 or not weight.any():
-        raise InputError("Every sample weight must be zero or more, and at least one weight above zero.")
-    return weight
+        return checked_rows(self, X, fitting=False)

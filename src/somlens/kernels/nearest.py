@@ -18,7 +18,7 @@ SURE, CLOSE, GAPS = 0, 1, 2  # what `scan` says of a row
 _BEST, _SECOND, _WINNER, _NORM = 0, 1, 2, 3  # the rows of a tile's standings
 _BANDS = 16
 _EPSILON = 2.0**-23
-_UNDERFLOW = 1e-30
+_UNDERFLOW, _OVERFLOW = 1e-30, 1e30
 
 
 @fast_kernel
@@ -40,7 +40,9 @@ def score_terms(codebook: Matrix) -> tuple[Vector, Matrix, float]:
             norm += value * value
         terms[unit, 2 * width] = 0.5 * norm
         largest = max(largest, norm)
-    terms[n_units, 2 * width] = np.inf
+    # Where a score could overflow float32, no unit wins, which leaves every row to `settle`.
+    for unit in range(n_units if largest < _OVERFLOW else 0, n_units + 1):
+        terms[unit, 2 * width] = np.inf
     return centre, terms, largest
 
 
@@ -131,7 +133,9 @@ def _open_standings(tile: Matrix, width: int, standings: Matrix) -> None:
 
 
 @kernel
-def _compete(tile: Matrix, terms: Matrix, routes: Indices, route: int, start: int, stop: int, standings: Matrix) -> None:
+def _compete(
+    tile: Matrix, terms: Matrix, routes: Indices, route: int, start: int, stop: int, standings: Matrix
+) -> None:
     """Score a stretch of a route against the tile, which holds a row in each lane."""
     last = terms.shape[1] - 1
     for at in range(start, stop, STRIDE):

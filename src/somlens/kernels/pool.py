@@ -31,8 +31,7 @@ def thread_count() -> int:
 def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work(item)` for every item, in order, on all cores. Calls made from inside `work` run on its thread."""
     items = list(items)
-    threads = thread_count()
-    if len(items) < 2 or threads < 2 or getattr(_thread, "in_pool", False):
+    if len(items) < 2 or getattr(_thread, "in_pool", False) or (threads := thread_count()) < 2:
         return [work(item) for item in items]
     futures = [_pool(threads).submit(copy_context().run, work, item) for item in items]
     try:

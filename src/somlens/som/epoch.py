@@ -29,7 +29,7 @@ class UnitSums:
 
     @property
     def may_have_gaps(self) -> bool:
-        return self.weights.shape[1] == self.totals.shape[1]
+        return self.weights.size == self.totals.size
 
     def __add__(self, other: "UnitSums") -> "UnitSums":
         return UnitSums(self.totals + other.totals, self.weights + other.weights)
@@ -49,7 +49,9 @@ def unit_sums(data: Matrix, codebook: Matrix, weight: Vector | None = None) -> U
             if partial is None and gaps.any():
                 partial = np.zeros(codebook.shape)
             shares = _UNWEIGHTED if weight is None else np.array(weight[block], float)
-            add_rows(rows, shares, units, gaps, search.centre, totals, whole, totals[:0] if partial is None else partial)
+            add_rows(
+                rows, shares, units, gaps, search.centre, totals, whole, totals[:0] if partial is None else partial
+            )
         return UnitSums(totals, whole[:, None] if partial is None else whole[:, None] + partial)
 
     step = math.ceil(len(search.blocks) / MOST_PARTS) or 1

@@ -8,32 +8,46 @@ from somlens.som.grid import Grid
 
 # Standard deviations past which a Gaussian counts as zero. Products of two stay clear of slow, subnormal floats.
 _CUT = 20
+# Up to this many units, one plain product is quicker than setting up the separate ones.
+_SMALL_MAP = 64
 
 
 def gaussian(values: Matrix, grid: Grid, radius: float) -> Matrix:
-    """A Gaussian is one along the rows times one up the columns, so two small products replace a large one."""
+    """A Gaussian is one up the columns times one along the rows, so two small products replace a large one."""
+    if grid.size <= _SMALL_MAP:
+        return np.asarray(_bell(grid.distances, radius) @ values)
     rows, columns = grid.rows, grid.columns
-    sheet = values.reshape(rows, columns, -1)
-    if grid.topology == "rectangular" or rows == 1:
-        along = _bell(columns, 1.0, radius) @ sheet
-        return (_bell(rows, 1.0, radius) @ along.reshape(rows, -1)).reshape(values.shape)
-
-    # Odd rows sit half a step to the right, so work along the rows on a line of half steps.
-    halves, up = _bell(2 * columns, 0.5, radius), _bell(rows, np.sqrt(0.75), radius)
-    along, pooled = np.empty_like(sheet), np.empty((rows, sheet[0].size))
-    for target in 0, 1:
-        for source in 0, 1:
-            np.matmul(halves[target::2, source::2].copy(), sheet[source::2], out=along[source::2])
-        pooled[target::2] = up[target::2] @ along.reshape(rows, -1)
-    return pooled.reshape(values.shape)
+    sheet = values.reshape(rows, columns, -1).transpose(0, 2, 1)
+    if grid.topology == "rectangular":
+        raised = _line(rows, radius) @ sheet.reshape(rows, -1)
+        pooled = raised.reshape(-1, columns) @ _line(columns, radius)
+    else:
+        pooled = _hexagonal(sheet, radius)
+    return pooled.reshape(sheet.shape).transpose(0, 2, 1).reshape(values.shape)
 
 
-def _bell(count: int, step: float, radius: float) -> Array:
-    """The Gaussian weights between `count` points on a line."""
-    places = np.arange(count)
-    apart = np.minimum(places * step, _CUT * radius) / radius
-    curve = np.exp(-0.5 * apart * apart) * (places * step < _CUT * radius)
-    return np.asarray(curve[np.abs(places[:, None] - places)])
+def _hexagonal(sheet: Array, radius: float) -> Array:
+    """Odd rows sit half a step to the right, so even and odd rows are pooled apart."""
+    rows, depth, columns = sheet.shape
+    up, level, shifted = _line(rows, radius, step=0.75**0.5), _line(columns, radius), _line(columns, radius, shift=0.5)
+    sources = [sheet[parity::2].reshape(-1, depth * columns) for parity in (0, 1)]
+    pooled = np.empty(sheet.shape)
+    for target, across in enumerate([shifted, shifted.T]):
+        same, other = (up[target::2, source::2].copy() @ sources[source] for source in (target, 1 - target))
+        along = same.reshape(-1, columns) @ level + other.reshape(-1, columns) @ across
+        pooled[target::2] = along.reshape(-1, depth, columns)
+    return pooled
+
+
+def _line(count: int, radius: float, step: float = 1.0, shift: float = 0.0) -> Matrix:
+    """The weights from `count` points on a line, moved by `shift`, to those points unmoved."""
+    curve = _bell(np.abs(np.arange(1 - count, count) * step + shift), radius)
+    return np.asarray(curve[np.arange(count - 1, 2 * count - 1)[:, None] - np.arange(count)])
+
+
+def _bell(distance: Array, radius: float) -> Array:
+    apart = np.minimum(distance, _CUT * radius) / radius
+    return np.asarray(np.exp(-0.5 * apart * apart) * (distance < _CUT * radius))
 
 
 def bubble(values: Matrix, grid: Grid, radius: float) -> Matrix:

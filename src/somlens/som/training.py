@@ -14,6 +14,7 @@ from somlens.errors import InputError
 from somlens.kernels.pool import serial_blas
 from somlens.som.epoch import UnitSums, smooth, unit_sums
 from somlens.som.grid import Grid
+from somlens.som.nearest import kernel_rows
 from somlens.som.starts import AXES_ROWS, filled_sample, principal_start
 
 END_RADIUS = 0.7
@@ -67,7 +68,8 @@ class Training:
         with serial_blas():
             codebook = self._first_codebook(data, weight, random)
             # A sample of over half the rows saves little, and would be a large copy.
-            sample = _draw(data, weight, max((need for need in needs if 2 * need < len(data)), default=0), random)
+            size = max((need for need in needs if 2 * need < len(data)), default=0)
+            sample = kernel_rows(_draw(data, weight, size, random))
             for radius, need in zip(radii, needs, strict=True):
                 sums = unit_sums(sample[:need], codebook) if need <= len(sample) else unit_sums(data, codebook, weight)
                 codebook = smooth(sums, codebook, self.grid, radius, self.neighbourhood)
@@ -93,8 +95,9 @@ class Training:
         if not isinstance(self.start, str):
             return self.end_radius
         side = max(self.grid.rows, self.grid.columns)
-        gentle = self.start == "pca" and self.neighbourhood == "gaussian"  # already in order, and far-reaching
-        return max(side / 4 if gentle else side / 2, self.end_radius)
+        if self.start == "random":  # any narrower, and the map may unfold with a twist
+            return max(0.8 * side, self.end_radius)
+        return max(side / 4 if self.neighbourhood == "gaussian" else side / 2, self.end_radius)
 
     def _rows_needed(self, radius: float, n_rows: int) -> int:
         units_pooled = 1 + 2 * math.pi * radius * radius

@@ -1,0 +1,106 @@
+"""Checks what a user hands to a `SOM`: its settings, its rows and their weights."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import validate_data
+
+from somlens.arrays import Matrix, Vector
+from somlens.errors import InputError
+from somlens.som.grid import Grid
+from somlens.som.neighbourhoods import NEIGHBOURHOODS
+from somlens.som.sizing import default_shape
+from somlens.som.training import Training
+
+MOST_UNITS, LONGEST_SIDE = 100_000, 2000
+
+
+def checked_rows(som: Any, X: Any, *, fitting: bool) -> Matrix:
+    """`X` as floats, neither copied nor searched for gaps: the kernels take both widths, and notice gaps as they go."""
+    is_pandas = hasattr(X, "select_dtypes")
+    if is_pandas and not all(isinstance(name, str) for name in X.columns):
+        X = X.rename(columns=str)
+    if not fitting and hasattr(som, "feature_names_in_") and hasattr(X, "columns"):
+        X = _named_columns(X, list(som.feature_names_in_))
+    try:
+        rows: Matrix = validate_data(som, X, reset=fitting, dtype=[np.float64, np.float32], ensure_all_finite=False)
+    except (TypeError, ValueError) as error:
+        if is_pandas and len(others := X.infer_objects().select_dtypes(exclude=["number", "bool"]).columns):
+            raise InputError(f'The column "{others[0]}" is not numeric. Encode it, or leave it out.') from error
+        raise
+    return rows
+
+
+def _named_columns(frame: Any, names: list[str]) -> Any:
+    is_arrow = hasattr(frame, "column_names")
+    columns = list(frame.column_names if is_arrow else frame.columns)
+    if columns == names:
+        return frame
+    if missing := [name for name in names if name not in columns]:
+        raise InputError(f'The table has no column "{missing[0]}", which the map was trained on.')
+    return frame.select(names) if is_arrow else frame[names]
+
+
+def checked_training(som: Any, data: Matrix) -> Training:
+    grid = Grid(*_shape(som.shape, data), som.topology)
+    if not isinstance(som.neighbourhood, str) or som.neighbourhood not in NEIGHBOURHOODS:
+        raise InputError(f'neighbourhood must be "gaussian" or "bubble", not {som.neighbourhood!r}.')
+    if som.epochs is not None and not _is_count(som.epochs):
+        raise InputError(f"epochs must be a whole number from 1 up, not {som.epochs!r}.")
+    end = _radius("end_radius", som.end_radius)
+    first = None if som.start_radius is None else _radius("start_radius", som.start_radius)
+    if first is not None and first < end:
+        raise InputError(f"start_radius ({first}) is below end_radius ({end}). Raise it, or lower end_radius.")
+    start = _start(som.start, grid, data.shape[1])
+    return Training(grid, start, som.neighbourhood, som.epochs, first, end, _seed(som.random_state))
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and int(value) >= 1
+
+
+def _shape(shape: Any, data: Matrix) -> tuple[int, int]:
+    if isinstance(shape, str) and shape == "auto":
+        return default_shape(data)
+    if not isinstance(shape, tuple | list | np.ndarray) or len(shape) != 2 or not all(map(_is_count, shape)):
+        raise InputError(f'shape must be "auto" or (rows, columns), both from 1 up, not {shape!r}.')
+    rows, columns = map(int, shape)
+    if rows * columns > MOST_UNITS or max(rows, columns) > LONGEST_SIDE:
+        raise InputError(f"A map holds up to {MOST_UNITS:,} units, {LONGEST_SIDE:,} a side, not {rows}x{columns}.")
+    return rows, columns
+
+
+def _radius(name: str, radius: Any) -> float:
+    if not isinstance(radius, Real) or not 0 <= float(radius) < np.inf:
+        raise InputError(f"{name} must be a number from 0 up, not {radius!r}.")
+    return float(radius)
+
+
+def _start(start: Any, grid: Grid, width: int) -> str | Matrix:
+    if isinstance(start, str):
+        if start not in ("pca", "random"):
+            raise InputError(f'start must be "pca", "random" or a codebook, not {start!r}.')
+        return start
+    codebook = np.asarray(start, float)
+    if codebook.shape != (grid.size, width) or not np.isfinite(codebook).all():
+        raise InputError(f"A {grid.rows}x{grid.columns} map starts from {grid.size} rows of {width} finite numbers.")
+    return codebook
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral) and int(random_state) >= 0:
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Vector | None:
+    if sample_weight is None:
+        return None
+    weight: Vector = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weight.shape != (n_rows,):
+        raise InputError(f"sample_weight needs one number for each of the {n_rows} rows, not shape {weight.shape}.")
+    if weight.min() < 0 or not weight.any():
+        raise InputError("Every sample weight must be zero or more, and at least one weight above zero.")
+    return weight
