@@ -12,8 +12,8 @@ from somlens.linear.rows import Rows
 from somlens.linear.sums import Sums
 
 MOST_CELLS = 2_000_000  # of a logistic path, which holds its rows; a larger regime's path runs on a sample
-LINEAR_STEPS = np.linspace(0, 1, 50)
-LOGISTIC_STEPS = np.linspace(0, 1, 30)
+LEAST_PENALTY = 0.1  # for classes, on the summed loss
+LINEAR_STEP, LOGISTIC_STEP = 0.8, 0.73  # from one strength to the next
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,18 @@ def fit_penalised(rows: Rows, strength: float, l1_ratio: float, start: Matrix | 
     return minimise([objective], lambda coefs: [rows.sums(coefs[0])], not rows.classes, tolerance=1e-4)[0].coef
 
 
-def _strengths(slope: float, l1_ratio: float, depth: float, steps: Vector) -> Vector:
+def _strengths(slope: float, l1_ratio: float, least: float, step: float) -> Vector:
     """No strength makes a ridge zero, so its path starts where it nearly is."""
-    slope = max(slope, 1e-9)
-    top = slope / max(l1_ratio, 0.001) * (1 + 1e-9)
-    return np.asarray(top * (slope * depth / top) ** steps)
+    top = max(slope, least, 1e-9) / max(l1_ratio, 0.001) * (1 + 1e-9)
+    return np.asarray(top * step ** np.arange(1 + int(math.log(max(least, 1e-9) / top, step))))
 
 
 def _choose_linear(train: Rows, held: Indices, l1_ratio: float) -> Choice:
     level = train.level()
     fitted, tested = train.sums(level), train.only(held).sums(level)
     hessian, gradient = _per_row(fitted)
-    strengths = _strengths(np.abs(gradient).max(), l1_ratio, 1e-5, LINEAR_STEPS)
+    slope = np.abs(gradient).max()
+    strengths = _strengths(slope, l1_ratio, 1e-5 * slope, LINEAR_STEP)
     best, trained = linear_path(hessian, gradient, tested.hessian, tested.gradient, strengths, l1_ratio, 7)
 
     hessian, gradient = _per_row(fitted + tested)
@@ -71,7 +71,9 @@ def _choose_logistic(train: Rows, held: Indices, l1_ratio: float) -> Choice:
     sample = train.only(_sample(train.chosen, train))
     both = sample.only(np.concatenate([sample.chosen, _sample(held, train)]))
     rows = _Logistic.of(sample, both.chosen[len(sample.chosen) :])
-    strengths = _strengths(rows.slope(), l1_ratio, 1e-4, LOGISTIC_STEPS)
+    # A few held-out rows often separate, and would then always prefer more certainty.
+    least = LEAST_PENALTY / rows.weight[: rows.n_train].sum()
+    strengths = _strengths(rows.slope(), l1_ratio, least, LOGISTIC_STEP)
     best, trained = rows.path(sample.level(), strengths, l1_ratio, rounds=1, tolerance=1e-6)
     # The best strength falls as the root of the rows, which matters where the path saw only a sample.
     strength = strengths[best] * math.sqrt(len(sample.chosen) / len(train.chosen))

@@ -1,8 +1,9 @@
-"""New coefficients on a frozen map, from sums over parts of a table that need never be together."""
+"""New numbers for a model's structure, from sums over parts of a table that need never be together."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from somlens.linear.sums import Sums, take_sums
 from somlens.model.equations import Equations
 from somlens.model.map import Map
 from somlens.model.model import Model, memberships
+from somlens.som.epoch import UnitSums, smooth, unit_sums
 
 # total(work, merge): `work(matrix, target, weight)` of every part of a table, merged two at a time.
 Total = Callable[[Callable[[Matrix, Vector, Vector], Any], Callable[[Any, Any], Any]], Any]
@@ -29,11 +31,32 @@ def refit_equations(model: Model, matrix: Matrix, target: Vector, weight: Vector
 
     `target` holds numbers or class indices, and a weight of 1 is one row. A regime with no rows keeps its equation.
     """
+    return refit_in_parts(model, in_blocks(matrix, target, weight)) if len(matrix) else model.equations
 
+
+def in_blocks(matrix: Matrix, target: Vector, weight: Vector) -> Total:
     def total(work: Callable[[Matrix, Vector, Vector], Any], merge: Callable[[Any, Any], Any]) -> Any:
         return reduce(merge, each(lambda rows: work(matrix[rows], target[rows], weight[rows]), blocks(len(matrix))))
 
-    return refit_in_parts(model, total) if len(matrix) else model.equations
+    return total
+
+
+def recentre_map(regime_map: Map, total: Total) -> Map:
+    """The last epoch of a map that was trained on a sample: each unit moves to the mean of all its rows."""
+    used, codebook = regime_map.used, regime_map.codebook.copy()
+    scaled = _scaled(regime_map, codebook)
+    moved = smooth(total(partial(_unit_sums, regime_map), add), scaled, regime_map.grid, radius=0)
+    codebook[:, used] += (moved - scaled) / regime_map.weights[used]
+    return replace(regime_map, codebook=codebook)
+
+
+def _scaled(regime_map: Map, matrix: Matrix) -> Matrix:
+    used = regime_map.used
+    return np.asarray((matrix[:, used] - regime_map.codebook[0, used]) * regime_map.weights[used])
+
+
+def _unit_sums(regime_map: Map, matrix: Matrix, _target: Vector, weight: Vector) -> UnitSums:
+    return unit_sums(_scaled(regime_map, matrix), _scaled(regime_map, regime_map.codebook), weight)
 
 
 def refit_in_parts(model: Model, total: Total) -> Equations:

@@ -13,6 +13,7 @@ from somlens.linear.unpenalised import Tests, classical_tests, fit_unpenalised
 from somlens.model.equations import Equations, link_for
 from somlens.model.evidence import Inference
 from somlens.model.map import Map
+from somlens.regimes.classic.settings import l1_ratio
 from somlens.regimes.classic.study import Study
 from somlens.regimes.problem import Settings
 
@@ -69,10 +70,6 @@ class Candidate:
             for regime in self.regimes
         ]
         return Inference(*(np.array(part) for part in zip(*(vars(test).values() for test in tests), strict=True)))
-
-
-def l1_ratio(settings: Settings) -> float:
-    return {"lasso": 1.0, "ridge": 0.0}.get(str(settings.penalty), float(settings.l1_ratio))
 
 
 def _by_unit(rows: Indices, units: Indices, regime_map: Map) -> list[Indices]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somlens.arrays import Array, Indices, Vector
-from somlens.errors import InputError
 from somlens.kernels.pool import serial_blas
 from somlens.model.equations import respond
 from somlens.model.evidence import Columns
 from somlens.progress import announce
 from somlens.regimes.classic.equations import Candidate
+from somlens.regimes.classic.settings import check_classic
 from somlens.regimes.classic.study import Study
 from somlens.regimes.problem import Fit, Problem, Settings, Split, Unseen
 from somlens.som.grid import Grid
@@ -31,8 +31,7 @@ class Trial:
 
 
 def fit_classic(problem: Problem, settings: Settings) -> Fit:
-    if settings.blend:
-        raise InputError('The classic method does not blend regimes. Leave blend off, or use the method "tuned".')
+    check_classic(settings)
     splits, grids = _splits(problem, settings), _grids(problem, settings)
     tried = grids if grids[0].size == 1 else [Grid(1, 1, settings.topology), *grids]
     totals, bounds, tests = [], [], []
@@ -42,7 +41,7 @@ def fit_classic(problem: Problem, settings: Settings) -> Fit:
             for grid in tried:
                 announce(STAGE, (done + len(trials) / len(tried)) / len(splits))
                 trials.append(_try(Candidate.fit(study, study.train_map(grid)), test))
-            bounds.append(_bounds(trials, tried, problem)[-len(grids) :])
+            bounds.append(_bounds(trials, tried, study)[-len(grids) :])
             totals.append([trial.scores for trial in trials])
             tests.append((test, trials[-len(grids) :][int(np.argmin(bounds[-1]))].tested, trials[0].tested))
         announce("Fitting the equations")
@@ -57,7 +56,7 @@ def fit_classic(problem: Problem, settings: Settings) -> Fit:
 
 def _splits(problem: Problem, settings: Settings) -> tuple[Split, ...]:
     splits = problem.validation.splits
-    automatic = isinstance(settings.cv, str)
+    automatic = settings.cv is None or isinstance(settings.cv, str)
     return splits[-max(SPLIT_CELLS // problem.matrix.size, 1) :] if automatic else splits
 
 
@@ -94,7 +93,7 @@ def _score(problem: Problem, rows: Indices, predicted: Array) -> Vector:
     return np.array([weight.sum(), weight @ _losses(target, predicted), right])
 
 
-def _bounds(trials: list[Trial], grids: list[Grid], problem: Problem) -> Vector:
+def _bounds(trials: list[Trial], grids: list[Grid], study: Study) -> Vector:
     """The most that each size may lose to one equation, so that regimes have to win clearly.
 
     Each regime chose its penalty on these rows, and is charged what one free parameter gains by chance.
@@ -104,10 +103,10 @@ def _bounds(trials: list[Trial], grids: list[Grid], problem: Problem) -> Vector:
         return np.array([float(grid.size) for grid in grids])
     bounds = []
     for trial, grid in zip(trials, grids, strict=True):
-        gaps, chance = trial.held_losses - one, 0.5 if problem.n_classes else trial.held_losses.mean()
+        gaps, chance = trial.held_losses - one, 0.5 if study.problem.n_classes else trial.held_losses.mean()
         bounds.append(gaps.mean() + chance * (grid.size - 1) / len(one) + gaps.std() / np.sqrt(len(one)))
     # Sizes that differ by rounding alone, as when all fit perfectly, go to the smallest.
-    return np.array(bounds) + 1e-8 * problem.target.var() * np.array([grid.size for grid in grids])
+    return np.array(bounds) + 1e-8 * study.target_basis[1] ** 2 * np.array([grid.size for grid in grids])
 
 
 def _unseen(tests: list[tuple[Indices, Array, Array]]) -> Unseen:

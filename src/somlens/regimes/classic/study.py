@@ -10,6 +10,7 @@ from somlens.linear.basis import Basis
 from somlens.linear.rows import Rows
 from somlens.model.map import Map
 from somlens.regimes.problem import Problem, Settings
+from somlens.regimes.refit import in_blocks, recentre_map
 from somlens.som.grid import Grid
 from somlens.som.training import train_map
 
@@ -56,7 +57,7 @@ class Study:
     def map_sample(self) -> tuple[Matrix, Vector]:
         """The map's inputs, standardised, and the weights, for a bounded sample of rows."""
         on_map, basis, rows = self.problem.on_map, self.whole.basis, self.rows
-        if len(rows) > (most := max(MAP_CELLS // on_map.sum(), 2000)):
+        if len(rows) > (most := max(MAP_CELLS // max(on_map.sum(), 1), 2000)):
             rows = np.sort(np.random.default_rng(self.settings.seed).choice(rows, most, replace=False))
         cells = self.problem.matrix[np.ix_(rows, on_map)]
         return (cells - basis.centre[on_map]) / basis.scale[on_map], self.problem.weight[rows]
@@ -77,4 +78,8 @@ class Study:
                 end_radius=0,
                 seed=settings.seed,
             )
-        return Map(grid, codebook, on_map / basis.scale)
+        regime_map = Map(grid, codebook, on_map / basis.scale)
+        problem = self.problem
+        if len(self.map_sample[0]) < len(self.rows) == len(problem.target):  # the final map sees every row
+            return recentre_map(regime_map, in_blocks(problem.matrix, problem.target, problem.weight))
+        return regime_map
