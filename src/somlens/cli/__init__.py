@@ -1,1 +1,55 @@
-"""Arguments in, text out."""
+"""Arguments in, text out. A command's module is imported only when it runs, so that help comes at once."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from somlens.errors import InputError
+
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+_COMMANDS = {
+    "demo": "Try it on bundled data.",
+    "app": "Do it all in the browser.",
+    "fit": "Find the regimes in a file, and an equation for each.",
+    "predict": "Predict each row of a file.",
+    "report": "Draw the report of a saved model.",
+    "monitor": "Check whether a model still holds on new rows.",
+    "update": "Refit a model's equations on new rows.",
+    "export": "Write a model as SQL, Python or a workbook.",
+}
+
+commands = App(
+    name="somlens",
+    help="Find the operating regimes in plant or spectral data, each with a short equation.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    group_commands=Group("Commands"),
+    suppress_keyboard_interrupt=False,
+    result_action="return_int_as_exit_code_else_zero",
+)
+for _order, (_name, _help) in enumerate(_COMMANDS.items()):
+    commands.command(f"somlens.cli.{_name}:{_name}", name=_name, help=_help, sort_key=_order)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and give its exit code. What a user can put right ends in one line, not a traceback."""
+    try:
+        return int(commands(arguments, print_error=False, exit_on_error=False))
+    except CycloptsError as error:
+        return _fail(str(error), MISUSED)
+    except (InputError, OSError) as error:
+        return _fail(str(error), FAILED)
+    except MemoryError:
+        return _fail("There is not enough memory. Use fewer rows or inputs, or a Parquet folder with Dask.", FAILED)
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _fail(message: str, code: int) -> int:
+    from somlens.cli.screen import complain
+
+    complain(message)
+    return code

@@ -1,0 +1,8 @@
+"""`python -m somlens`, for where the command is not on the path."""
+
+import sys
+
+from somlens.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

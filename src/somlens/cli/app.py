@@ -1,0 +1,16 @@
+"""`somlens app`."""
+
+
+def app(*, port: int = 0, browser: bool = True) -> None:
+    """Do it all in the browser. The app runs on this computer alone, until Ctrl-C.
+
+    Parameters
+    ----------
+    port
+        The port to listen on; 0 takes any free one.
+    browser
+        Open the app in the browser.
+    """
+    from somlens.app.server import serve
+
+    serve(port=port, open_browser=browser)

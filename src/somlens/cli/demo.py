@@ -1,0 +1,41 @@
+"""`somlens demo`."""
+
+import sys
+import webbrowser
+from pathlib import Path
+from typing import Literal
+
+from somlens.cli.fit import fit_and_show, model_writers
+from somlens.cli.screen import deliver, say, say_command, working
+from somlens.jobs.options import command_line
+from somlens.jobs.outputs import check_outputs
+
+
+def demo(name: Literal["concrete", "plant", "dryer", "tecator"] = "concrete", /, *, browser: bool = True) -> int:
+    """Fit, predict and report on bundled data. The files, all named demo-..., go into the current folder.
+
+    Parameters
+    ----------
+    name
+        concrete (a number), plant (good or bad), dryer (lab samples and delays) or tecator (spectra).
+    browser
+        Open the report, when run from a terminal.
+    """
+    output, page, table = (Path(f"demo-{name}{ending}") for ending in (".somlens", ".html", "-predictions.csv"))
+    check_outputs([output, page, table], [])
+    with working():
+        from somlens.jobs.demos import DEMOS
+        from somlens.jobs.scoring import read_for_model, score_table
+        from somlens.tables.writing import write_table
+
+        data, options = DEMOS[name].unpack(Path())
+    say(DEMOS[name].about, "bold")
+    say_command("The same by hand:", command_line(data, options))
+    say()
+    model = fit_and_show(data, options)
+    with working():
+        scores = score_table(model, read_for_model(model, options.test or data))
+    delivered = deliver(model_writers(model, output, page) | {table: lambda path: write_table(scores, path)})
+    if delivered and browser and sys.stdout.isatty():
+        webbrowser.open(page.resolve().as_uri())
+    return 0 if delivered else 1

@@ -1,0 +1,76 @@
+"""`somlens predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from somlens.cli.arguments import AS_FOUND, OptionalOutput, Reading
+from somlens.cli.screen import deliver, say, say_all, working
+from somlens.errors import InputError
+from somlens.jobs.outputs import check_outputs, free_path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def predict(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    output: OptionalOutput = None,
+    coverage: float = 0.9,
+    reasons: int = 0,
+    lab: Path | None = None,
+    lab_delay: str | None = None,
+    reading: Reading = AS_FOUND,
+) -> int:
+    """Predict each row of a file, with its regime, its range and whether it is unlike anything seen.
+
+    Parameters
+    ----------
+    model
+        A model saved by somlens fit.
+    data
+        A file with the model's inputs, in any order.
+    output
+        The table to write: .csv, .xlsx or .parquet. Default: named after the data.
+    coverage
+        The share of rows that should lie between lower and upper.
+    reasons
+        Name this many inputs that moved each prediction most.
+    lab
+        A file of lab results, each of which corrects the bias of the rows after it.
+    lab_delay
+        How long after sampling a lab result is known, such as 2h.
+    """
+    table = output or free_path(Path(f"{data.resolve().stem}-predictions.csv"))
+    check_outputs([table], [model, data, lab])
+    if not 0 < coverage < 1:
+        raise InputError(f"--coverage is a share between 0 and 1, such as 0.9, not {coverage:g}.")
+    if reasons < 0 or (lab_delay and not lab):
+        raise InputError("--reasons counts inputs, from 1." if reasons < 0 else "--lab-delay needs --lab.")
+    with working():
+        from somlens.jobs.correcting import correct_scores
+        from somlens.jobs.scoring import read_for_model, read_lab_for_model, score_table
+        from somlens.model.file import load_model
+        from somlens.tables.writing import check_table_path, write_table
+
+        check_table_path(table)
+        fitted = load_model(model)
+        rows = read_for_model(fitted, data, reading)
+        scores = score_table(fitted, rows, coverage=coverage, reasons=reasons)
+        if lab:
+            scores = correct_scores(fitted, scores, rows, read_lab_for_model(fitted, lab), lab_delay)
+    show_scores(scores)
+    return 0 if deliver({table: lambda path: write_table(scores, path)}) else 1
+
+
+def show_scores(scores: "pd.DataFrame") -> None:
+    from somlens.jobs.sheet import counted
+
+    say(f"Predicted {counted(scores['prediction'].count(), 'row')}.")
+    if novel := scores["novel"].sum():
+        many = novel > 0.05 * len(scores)
+        share = f"{novel:,} ({novel / len(scores):.1%})"
+        say(f'Unlike anything the model has seen: {share}. The column "novel_because" says why.', "yellow" * int(many))
+    say_all(scores.attrs["notices"], "dim")

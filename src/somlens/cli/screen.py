@@ -1,0 +1,104 @@
+"""What the commands show. Users' text is always text here: never markup, and never a terminal's control code."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from somlens.jobs.outputs import Writer
+
+PIPED_WIDTH = 120
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+
+
+def _console(*, errors: bool = False) -> Console:
+    stream = sys.stderr if errors else sys.stdout
+    if reconfigure := getattr(stream, "reconfigure", None):
+        reconfigure(errors="replace")  # a pipe on Windows cannot take every letter
+    return Console(file=stream, width=None if stream.isatty() else PIPED_WIDTH, highlight=False)
+
+
+def _text(words: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub(" ", str(words)), style)
+
+
+def say(text: str = "", style: str = "") -> None:
+    console = _console()
+    console.print(_text(text, style), soft_wrap=not console.is_terminal)
+
+
+def say_all(lines: Iterable[str], style: str = "") -> None:
+    for line in lines:
+        say(line, style)
+
+
+def say_command(label: str, command: str) -> None:
+    """A line that is never broken, so that it can be copied."""
+    _console().print(_text(f"{label} "), _text(command, "cyan"), sep="", soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    _console(errors=True).print(_text("Error:", "bold red"), _text(message), soft_wrap=True)
+
+
+def show_table(frame: "pd.DataFrame") -> None:
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name, dtype in frame.dtypes.items():
+        table.add_column(_text(name), justify="right" if dtype.kind in "iuf" else "left", overflow="fold")
+    for row in frame.astype(object).itertuples(index=False):
+        table.add_row(*map(_cell, row))
+    _console().print(table)
+
+
+def _cell(value: Any) -> Text:
+    if isinstance(value, tuple):
+        return Text("\n").join(map(_text, value))
+    if isinstance(value, float):
+        return _text("" if value != value else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}")
+    return _text(f"{value:,}" if type(value) is int else value)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show the progress of the work inside, and say once if it has to wait for the compiler."""
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    from somlens.cli.compiling import on_first_compile
+    from somlens.progress import listening
+
+    console = _console(errors=True)
+    columns = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    task = bar.add_task("Starting", total=1)
+
+    def show(stage: str, done: float) -> None:
+        bar.update(task, description=_text(stage).plain, completed=min(done, 0.99))
+
+    def explain() -> None:
+        console.print(_text("Compiling somlens for this computer. Later runs skip this wait.", "dim"))
+
+    with bar, listening(show), on_first_compile(explain):
+        yield
+
+
+def deliver(writers: "Mapping[Path, Writer]") -> bool:
+    """Write the results and say where they are. Gives whether each went where it was meant to."""
+    from somlens.jobs.outputs import write_all
+
+    written, problems = write_all(writers)
+    if written:
+        say(f"Wrote {', '.join(map(str, written))}", "green")
+    for problem in problems:
+        complain(problem)
+    return not problems

@@ -1,0 +1,71 @@
+"""Two made-up plants, whose regimes, drivers and delays are known."""
+
+import numpy as np
+import pandas as pd
+
+from somlens.arrays import Vector
+
+# Of each wood: moisture, fines, bulk density and ash.
+_WOODS = np.array([[9, 14, 170, 0.4], [15, 11, 215, 0.6], [11, 27, 250, 1.5]])
+_WOOD_UNITS = {"feed moisture": "%", "feed fines": "%", "feed density": "kg/m³", "feed ash": "%"}
+# Of each setting: unit, usual value, spread, and the log odds of a bad hour per spread on each wood.
+_SETTINGS = {
+    "feed rate": ("t/h", 6, 0.5, (1.2, 1.2, 1.2)),
+    "steam flow": ("kg/h", 240, 25, (-2.4, 2.2, 0)),
+    "die temperature": ("°C", 96, 4, (0, -2, 0)),
+    "binder dose": ("kg/t", 8, 1.2, (0, 0, -2.6)),
+    "roller gap": ("mm", 0.5, 0.07, (1.4, 0, 0)),
+    "die speed": ("rpm", 180, 9, (0, 0, 0)),
+    "cooler air": ("m³/min", 310, 22, (0, 0, 0)),
+    "outdoor humidity": ("%", 64, 9, (0, 0, 0)),
+}
+# Of each tag: unit, usual value, spread, then the delay in minutes and the gain by which it moves the moisture.
+DRYER_TAGS = {
+    "dryer temperature": ("°C", 142, 4, 40, -0.2),
+    "feed rate": ("t/h", 18, 1.2, 90, 0.5),
+    "feed moisture": ("%", 31, 2, 150, 0.25),
+    "drum speed": ("rpm", 5.5, 0.3, 0, 0),
+    "exhaust flow": ("m³/min", 820, 35, 0, 0),
+    "outdoor temperature": ("°C", 9, 3, 0, 0),
+}
+
+
+def plant(rows: int = 4000, seed: int = 0) -> pd.DataFrame:
+    """Hours of a pellet mill whose `quality` is good or bad. More steam helps dry wood and spoils wet wood."""
+    random = np.random.default_rng(seed)
+    wood = np.repeat(random.integers(len(_WOODS), size=rows // 12 + 1), 12)[:rows]  # a delivery lasts half a day
+    feed = _WOODS[wood] + random.normal(size=(rows, 4)) * [1, 2, 12, 0.12]
+    frame = pd.DataFrame(feed, columns=list(_WOOD_UNITS))
+    log_odds = np.array([-3.0, -0.5, -2.0])[wood]
+    for name, (_, usual, spread, effects) in _SETTINGS.items():
+        swing = _wander(random, rows, memory=2)
+        frame[name] = usual + spread * swing
+        log_odds += np.array(effects)[wood] * swing
+    frame = frame.round(2)
+    frame.insert(0, "time", pd.date_range("2025-01-06", periods=rows, freq="h"))
+    frame["quality"] = np.where(random.logistic(size=rows) < log_odds, "bad", "good")
+    frame.attrs["units"] = _WOOD_UNITS | {name: unit for name, (unit, *_) in _SETTINGS.items()}
+    return frame
+
+
+def dryer(days: int = 30, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A dryer's tags every minute, and a lab's `moisture` about every four hours. `DRYER_TAGS` has the true delays."""
+    random = np.random.default_rng(seed)
+    rows = days * 24 * 60
+    process = pd.DataFrame({"time": pd.date_range("2025-03-03", periods=rows, freq="min")})
+    sampled = np.arange(240, rows - 10, 240)
+    sampled += random.integers(-10, 10, len(sampled))
+    moisture = 8 + random.normal(0, 0.25, len(sampled))
+    for name, (_, usual, spread, delay, gain) in DRYER_TAGS.items():
+        process[name] = (usual + spread * _wander(random, rows, memory=45)).round(2)
+        moisture += gain * (process[name].to_numpy()[sampled - delay] - usual)
+    lab = pd.DataFrame({"sampled": process["time"].to_numpy()[sampled], "moisture": moisture.round(2)})
+    process.attrs["units"] = {name: unit for name, (unit, *_) in DRYER_TAGS.items()}
+    lab.attrs["units"] = {"moisture": "%"}
+    return process, lab
+
+
+def _wander(random: np.random.Generator, rows: int, memory: int) -> Vector:
+    """Noise of spread 1 that forgets its past over `memory` rows."""
+    weights = np.exp(-np.arange(8 * memory) / memory)
+    return np.convolve(random.normal(size=rows + len(weights) - 1), weights / np.linalg.norm(weights), "valid")

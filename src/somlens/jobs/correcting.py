@@ -1,0 +1,39 @@
+"""Correcting a table of predictions as lab results arrive."""
+
+import numpy as np
+import pandas as pd
+
+from somlens.errors import InputError
+from somlens.jobs.lab import check_zones, choose_join, join_by_id
+from somlens.jobs.sheet import Sheet, has_column
+from somlens.model.bias import correct_bias
+from somlens.model.cells import numbers
+from somlens.model.model import Model
+from somlens.tables.screening import time_column
+from somlens.tables.spans import is_clock, parse_span
+
+
+def correct_scores(
+    model: Model, scores: pd.DataFrame, data: pd.DataFrame, results: pd.DataFrame, delay: str | None = None
+) -> pd.DataFrame:
+    """`scores` of `data`, moved by the bias that earlier `results` show. A result is known `delay` after its sample."""
+    if model.target.classes:
+        raise InputError(f'--lab corrects a number, and "{model.target.name}" holds classes. Leave it out.')
+    sheet, lab = Sheet.of(data), Sheet.of(results)
+    sheet.time = has_column(model.encoder.time or "", sheet.rows.columns) or time_column(sheet.rows)
+    sheet.target = lab.target = lab.find(model.target.name)
+    lab.rows[lab.target] = numbers(lab.rows[lab.target])
+    choose_join(sheet, lab, None)
+    times = sheet.times() if sheet.time else np.arange(len(data), dtype=float)
+    if lab.key:
+        join_by_id(sheet, lab)
+        values, sampled = sheet.rows[sheet.target].to_numpy(), times
+    else:
+        check_zones(sheet, lab)
+        values, sampled = lab.rows[lab.target].to_numpy(), lab.times()
+    wait = parse_span(delay or 0, is_clock(times))
+    correction = correct_bias(scores["prediction"].to_numpy(), times, values, sampled, delay=wait)
+    moved = {name: scores[name] + correction.bias for name in ("prediction", "lower", "upper")}
+    corrected = scores.assign(**moved, bias=correction.bias)
+    corrected.attrs = {"notices": [*scores.attrs["notices"], correction.notice]}
+    return corrected

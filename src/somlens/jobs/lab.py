@@ -1,0 +1,107 @@
+"""Bringing the target over from a file of lab samples."""
+
+import numpy as np
+import pandas as pd
+
+from somlens.errors import InputError
+from somlens.jobs.sheet import Sheet, counted, has_column
+from somlens.model.cells import label_of
+from somlens.tables.joining import find_key, pooled, rows_before, sample_ids
+from somlens.tables.names import listing
+from somlens.tables.screening import identifiers, time_column
+from somlens.tables.spans import is_clock, usual_step
+
+DAY = 86_400
+
+
+def choose_join(sheet: Sheet, lab: Sheet, key: str | None) -> None:
+    """Set the `key` of both sheets to join by id, or else the lab's `time`."""
+    if key:
+        return _follow_key(sheet, lab, key)
+    lab.time = time_column(lab.rows) or (sheet.time and has_column(sheet.time, lab.rows.columns))
+    pair = find_key(sheet.rows, lab.rows.drop(columns=lab.target))
+    if pair and not (sheet.time and lab.time and identifiers(lab.rows).get(pair[1]) != "an id"):
+        sheet.key, lab.key = pair
+    elif not (sheet.time and lab.time):
+        raise InputError(
+            f"{sheet.source} and {lab.source} have neither times nor sample ids in common. "
+            "Name the column to join by with --key, or the times with --time."
+        )
+
+
+def _follow_key(sheet: Sheet, lab: Sheet, key: str) -> None:
+    ours, theirs = (has_column(key, each.rows.columns) for each in (sheet, lab))
+    if not ours:
+        theirs = lab.find(key)
+    if theirs and sheet.time and (ours == sheet.time or lab.rows[theirs].dtype.kind == "M"):
+        lab.time = theirs
+    elif pair := find_key(sheet.rows, lab.rows, ours, theirs):
+        sheet.key, lab.key = pair
+    else:
+        raise InputError(f'No value of "{ours or theirs}" is in both {sheet.source} and {lab.source}. Check --key.')
+
+
+def join_by_id(sheet: Sheet, lab: Sheet) -> None:
+    known = lab.rows.dropna(subset=[lab.key, lab.target])
+    results = _pooled(sheet, known[lab.target], sample_ids(known[lab.key]))
+    ids = sample_ids(sheet.rows[sheet.key])
+    sheet.rows[sheet.target] = values = ids.map(results)
+    strays = known[lab.key][~sample_ids(known[lab.key]).isin(ids)].unique()
+    if values.isna().all():
+        raise InputError(f'No sample with a "{lab.target}" in {lab.source} is in {sheet.source}. Check --key.')
+    lone = f" {counted(len(strays), 'lab sample')} matched no row: {listing(map(label_of, strays), 3)}."
+    sheet.notices.append(
+        f'"{lab.target}" comes from {lab.source}, joined by "{sheet.key}": {values.count():,} of '
+        f"{counted(len(values), 'row')} have a result.{lone if len(strays) else ''}"
+    )
+    if ids[values.notna()].duplicated().any():
+        sheet.group = sheet.group or sheet.key
+
+
+def check_zones(sheet: Sheet, lab: Sheet) -> None:
+    zones = [getattr(each.rows[each.time].dtype, "tz", None) for each in (sheet, lab)]
+    if zones.count(None) == 1:
+        zoned, plain = (sheet, lab) if zones[0] else (lab, sheet)
+        raise InputError(
+            f"The times in {zoned.source} have a time zone and those in {plain.source} have none, so they may be "
+            "hours apart. Save both with their offset (as +01:00), or both without."
+        )
+
+
+def join_by_time(sheet: Sheet, lab: Sheet, reach: float) -> None:
+    check_zones(sheet, lab)
+    ours, theirs = sheet.rows[sheet.time], lab.rows[lab.time]
+    values = lab.rows[lab.target].set_axis(sampled := lab.times()).dropna()
+    placed = place_samples(sheet, values, reach)
+    if not placed:
+        raise InputError(
+            f"No sample in {lab.source} ({theirs.min()} to {theirs.max()}) lies within {sheet.source} "
+            f"({ours.min()} to {ours.max()}). Check both files, and --date-order."
+        )
+    sheet.notices.append(
+        f'"{lab.target}" comes from {lab.source}: {counted(placed, "sample")}, each joined to the values before '
+        f'its "{lab.time}".'
+    )
+    if is_clock(sampled) and not (sampled % DAY > 0).any() and usual_step(sheet.times()) < DAY:
+        sheet.notices.append(f"{lab.source} has dates but no times of day, so its samples count as taken at midnight.")
+
+
+def place_samples(sheet: Sheet, values: pd.Series, reach: float = 0.0) -> int:
+    """Put each value, indexed by its time, in the last row at or before it. Gives how many found a row."""
+    rows = rows_before(sheet.times(), values.index.to_numpy(dtype=float), reach)
+    found = rows >= 0
+    sheet.rows[sheet.target] = _pooled(sheet, values[found], rows[found]).reindex(sheet.rows.index)
+    if not found.all():
+        sheet.notices.append(
+            f"Left out {counted(np.count_nonzero(~found), 'sample')} with no time, or no row of {sheet.source} "
+            "shortly before."
+        )
+    return int(found.sum())
+
+
+def _pooled(sheet: Sheet, values: pd.Series, keys: np.ndarray | pd.Series) -> pd.Series:
+    results = pooled(values.astype(object) if sheet.classes else values, keys)
+    if repeats := len(values) - len(results):
+        how = "such a sample is left out if its classes differ" if sheet.classes else "such results are averaged"
+        sheet.notices.append(f"{counted(repeats, 'lab result')} fell on a row or id that already had one; {how}.")
+    return results

@@ -1,0 +1,97 @@
+"""From files to rows in time order, with the target only where it was measured.
+
+Rows without a target stay, since they are the history that delays and windows look back on.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from somlens.errors import InputError
+from somlens.jobs.conditions import rows_where
+from somlens.jobs.lab import choose_join, join_by_id, join_by_time
+from somlens.jobs.options import FitOptions, chosen
+from somlens.jobs.sheet import Sheet, counted
+from somlens.jobs.targets import count_samples_once, settle_kind
+from somlens.jobs.timing import NONE, needed_step, order_in_time, put_on_grid
+from somlens.progress import announce
+from somlens.tables.names import like
+from somlens.tables.options import ReadOptions
+from somlens.tables.reading import read_table
+from somlens.tables.spans import is_clock, parse_span
+
+# These say how a plant writes values, whatever the file; the other options describe one file's layout.
+HABITS = ("missing", "as_is", "date_order")
+
+
+def read_file(path: Path, said: dict[str, Any], kindred: dict[str, Any] | None = None) -> pd.DataFrame:
+    """Read a file as `said`. `kindred` is how a file like it was read, and settles what this one leaves unclear."""
+    announce(f"Reading {Path(path).name}")
+    kindred = kindred or {}
+    habits = {name: kindred[name] for name in HABITS if name in kindred} | said
+    try:
+        return read_table(path, **habits)
+    except InputError as error:
+        if kindred | said == habits:
+            raise
+        try:
+            return read_table(path, **kindred | said)
+        except InputError:
+            raise error from None
+
+
+def read_lab(options: FitOptions) -> pd.DataFrame | None:
+    if options.lab is None:
+        return None
+    own = ("sheet", "header_row", "as_is")  # these name parts of the other file
+    kindred = {name: value for name, value in chosen(options, ReadOptions).items() if name not in own}
+    return read_file(options.lab, {"sheet": options.lab_sheet} if options.lab_sheet else {}, kindred)
+
+
+def prepare(data: pd.DataFrame, lab: pd.DataFrame | None, options: FitOptions, *, spectra: bool = False) -> Sheet:
+    announce("Preparing the rows")
+    sheet = Sheet.of(data)
+    sheet.group = sheet.find(options.group) if options.group else None
+    order_in_time(sheet, options.time)
+    samples = None if lab is None else _lab_sheet(sheet, lab, options)
+    if samples is None:
+        target = sheet.find(options.target)
+        sheet.rows[target] = settle_kind(sheet, sheet.rows[target], options.classes)
+        if not spectra and not any(like(word, [target]) for word in options.as_is):
+            count_samples_once(sheet)
+    elif samples.key:
+        join_by_id(sheet, samples)
+    every = options.every or (None if spectra else needed_step(sheet))
+    if every and every != NONE:
+        put_on_grid(sheet, every)
+    if samples and not samples.key:
+        join_by_time(sheet, samples, parse_span(options.window or 0, is_clock(sheet.times())))
+        sheet.sparse = sheet.rows[sheet.target].count() < len(sheet.rows) / 2
+    if options.where:
+        _keep_where(sheet, options.where)
+    return sheet
+
+
+def _lab_sheet(sheet: Sheet, frame: pd.DataFrame, options: FitOptions) -> Sheet:
+    lab = Sheet.of(frame)
+    sheet.notices += [f"{lab.source}: {notice}" for notice in lab.notices]
+    lab.target = lab.find(options.target)
+    lab.rows[lab.target] = settle_kind(sheet, lab.rows[lab.target], options.classes)
+    if lab.target in sheet.rows:
+        sheet.rows = sheet.rows.drop(columns=lab.target)
+        sheet.notices.append(f'"{lab.target}" in {sheet.source} is not used, since {lab.source} has it too.')
+    sheet.units[lab.target] = lab.units.get(lab.target, "")
+    choose_join(sheet, lab, options.key)
+    return lab
+
+
+def _keep_where(sheet: Sheet, condition: str) -> None:
+    met, values = rows_where(sheet.rows, condition), sheet.rows[sheet.target]
+    if values.count() and not values[met].count():
+        raise InputError(f'No row of {sheet.source} has a "{sheet.target}" and meets --where {condition!r}.')
+    sheet.rows[sheet.target] = (values.astype(object) if sheet.classes else values).where(met)
+    sheet.notices.append(
+        f"Left out {counted(values[~met].count(), 'row')} with a target where {condition} does not hold; "
+        f"{values[met].count():,} remain."
+    )
