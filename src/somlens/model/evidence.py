@@ -66,6 +66,17 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Novelty:
+    """How rows scatter around their regime's centre: r = (x - centre) / scale has the distance |r|^2 - |r axes|^2."""
+
+    terms: Indices
+    centres: Matrix  # regimes by those terms, or one row for all regimes
+    scale: Vector
+    axes: Matrix  # terms by the directions in which rows usually vary
+    limit: float  # the distance that about 99% of unseen rows stay within
+
+
+@dataclass(frozen=True)
 class Evidence:
     validation: str  # one sentence on how rows were held out
     in_time: bool
@@ -87,3 +98,6 @@ class Evidence:
     notices: tuple[str, ...] = ()  # what was done to the data, a plain line each
     warnings: tuple[str, ...] = ()  # what to say before anything else
     spectra: dict[str, Any] = field(default_factory=dict)  # a calibration's own figures; empty for other models
+    errors: tuple[Vector, ...] = ()  # absolute errors on unseen rows, sorted and thinned: per regime, then of all rows
+    novelty: Novelty | None = None
+    event: int | None = None  # of two classes the rarer, which precision and recall are about

@@ -1,0 +1,243 @@
+"""What every estimator that ends in a `Model` can do. Each method is one call downward."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_array
+
+from somlens.arrays import Array, Indices, Mask, Matrix
+from somlens.errors import InputError
+from somlens.model import explaining, intervals, novelty, summaries
+from somlens.model.cells import as_frame, is_frame
+from somlens.model.file import save_model
+from somlens.model.model import Model
+from somlens.saving import PathLike
+
+
+class ModelEstimator(BaseEstimator):
+    """A subclass's `fit` ends in `return self._keep(model, X)`."""
+
+    model_: Model
+    update_: Any
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """The fitted estimator that holds `model`."""
+        known = cls().get_params()
+        parameters = {name: value for name, value in model.settings.get("parameters", {}).items() if name in known}
+        return cls(**parameters)._adopt(model)  # type: ignore[no-any-return]
+
+    def _keep(self, model: Model, X: Any) -> Self:
+        """Hold a new model, noting in it what `load` needs to rebuild this estimator."""
+        settings = {
+            **model.settings,
+            "estimator": type(self).__name__,
+            "parameters": {name: _plain(value) for name, value in self.get_params(deep=False).items()},
+            "columns": list(as_frame(X).columns) if is_frame(X) else None,
+        }
+        return self._adopt(replace(model, settings=settings))
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_ = model
+        columns = model.settings.get("columns")
+        self.n_features_in_ = len(columns or model.encoder.inputs)
+        vars(self).pop("feature_names_in_", None)
+        if columns:
+            self.feature_names_in_ = np.array(columns, dtype=object)
+        return self
+
+    @property
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    def _table(self, X: Any) -> Any:
+        """`X` as the encoder takes it. Where either `X` or the training table has no names, position counts."""
+        model = self._model
+        names = [given.name for given in model.encoder.inputs] if is_frame(X) else []
+        columns = model.settings.get("columns")
+        if is_frame(X) and (columns or set(names) <= set(as_frame(X).columns)):
+            return X
+        table = as_frame(X) if is_frame(X) else checked_table(X)
+        if table.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        if names:
+            return table.set_axis(names, axis=1)
+        return table if table.shape[1] == len(model.encoder.inputs) else pd.DataFrame(table, columns=columns)
+
+    def _matrix(self, X: Any) -> Matrix:
+        return self._model.encoder.encode(self._table(X))
+
+    @property
+    def coef_(self) -> Array:
+        """Regimes by terms, in the data's units; with more than two classes, regimes by classes by terms."""
+        coef = self._model.equations.coef
+        return coef[:, 0] if coef.shape[1] == 1 else coef
+
+    @property
+    def intercept_(self) -> Array:
+        intercept = self._model.equations.intercept
+        return intercept[:, 0] if intercept.shape[1] == 1 else intercept
+
+    @property
+    def terms_(self) -> Array:
+        return np.array(self._model.encoder.terms, dtype=object)
+
+    @property
+    def shape_(self) -> tuple[int, int]:
+        return self._model.map.grid.rows, self._model.map.grid.columns
+
+    @property
+    def validation_error_(self) -> float:
+        """RMSE, or log loss, on unseen rows."""
+        return self._model.evidence.scores["model"][summaries.error_name(self._model)]
+
+    @property
+    def notices_(self) -> list[str]:
+        """The warnings, then what was done to the data."""
+        return [*self._model.evidence.warnings, *self._model.evidence.notices]
+
+    def predict(self, X: Any) -> Array:
+        return self._model.predict(self._matrix(X))
+
+    def regime(self, X: Any) -> Indices:
+        """Each row's regime, as an index into `coef_`."""
+        return self._model.map.nearest(self._matrix(X))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Matrix:
+        """Rows by (lower, upper): a range that holds the target in a share `coverage` of rows like those fitted."""
+        return intervals.predict_interval(self._model, self._matrix(X), coverage)
+
+    def is_novel(self, X: Any) -> Mask:
+        """True where no regime has seen such a row."""
+        return novelty.is_novel(self._model, self._matrix(X))
+
+    def novelty_reasons(self, X: Any) -> list[str]:
+        """For each novel row the inputs that make it so, and an empty text for the others."""
+        return novelty.novelty_reasons(self._model, self._matrix(X))
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Each input's share of each prediction, beside its regime's baseline. A row's shares add up to it."""
+        return explaining.explain(self._model, self._table(X))
+
+    def summary(self) -> str:
+        """The answer in a few sentences, warnings first."""
+        return "\n".join(summaries.headline(self._model))
+
+    def regimes(self) -> pd.DataFrame:
+        """A row per regime: its name, rows, level of the target, scores and rule."""
+        return summaries.regime_table(self._model)
+
+    def drivers(self) -> pd.DataFrame:
+        """A row per regime and input of its equation: coefficient, effect, interval and whether it is supported."""
+        return summaries.driver_table(self._model)
+
+    def profiles(self) -> pd.DataFrame:
+        """A row per regime and term: the reference vector, and where the regime's rows lie."""
+        return summaries.profile_table(self._model)
+
+    def scores(self) -> pd.DataFrame:
+        """The model's scores beside those of simpler predictors, on the same unseen rows."""
+        return pd.DataFrame(self._model.evidence.scores).T
+
+    def search(self) -> pd.DataFrame:
+        """A row per model tried."""
+        return pd.DataFrame(self._model.evidence.search)
+
+    def equation(self, regime: int = 0) -> str:
+        return summaries.equation_text(self._model, regime)
+
+    def rename(self, regime: int, name: str) -> Self:
+        return self._adopt(self._model.renamed(regime, name))
+
+    def save(self, path: PathLike) -> None:
+        save_model(self._model, path)
+
+    # The modules below load Plotly, SQLGlot and the like, so they are imported on first use.
+
+    def report(self, path: PathLike) -> None:
+        """Write one HTML page that works offline."""
+        from somlens.explorer.page import write_report
+
+        write_report(self._model, path)
+
+    def figure(self, name: str = "map", **options: Any) -> Any:
+        """One of the report's charts, as a Plotly figure."""
+        from somlens.explorer.figures import figure
+
+        return figure(self._model, name, **options)
+
+    def export(self, path: PathLike, *, table: str = "data", dialect: str = "sqlite") -> None:
+        """Write the model as .sql, .py or .xlsx."""
+        from somlens.export.files import export_model
+
+        export_model(self._model, path, table=table, dialect=dialect)
+
+    def monitor(self, X: Any, y: Any = None) -> Any:
+        """How the model fares on new rows. Its errors are judged too, given `y` or the target's column in `X`."""
+        from somlens.model.monitoring import monitor
+
+        return monitor(self._model, self._table(X), y)
+
+    def update(self, X: Any, y: Any = None, *, bias_only: bool = False) -> Self:
+        """A new estimator with the equations refitted on the frozen map. Its `update_` compares old and new."""
+        from somlens.regimes.updating import update_model
+
+        update = update_model(self._model, self._table(X), y, bias_only=bias_only)
+        updated = self.from_model(update.model)
+        updated.update_ = update
+        return updated
+
+    def what_to_change(self, row: Any, controls: Iterable[str], wanted: Any) -> Any:
+        """The smallest change to `controls` that the model associates with the `wanted` target."""
+        from somlens.model.advice import what_to_change
+
+        return what_to_change(self._model, row, controls, wanted)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def checked_table(X: Any) -> Any:
+    """A frame as a pandas frame, and anything else as a dense array of rows."""
+    if is_frame(X):
+        return as_frame(X)
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and X.size:
+        return X
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+        X = np.array(X, dtype=object)  # keeps the numbers and gaps beside the text
+    return check_array(X, dtype=None, ensure_all_finite=False)
+
+
+def _plain(value: Any) -> Any:
+    """A parameter as a model file can hold it. Splitters and other objects are kept as their description."""
+    match value:
+        case np.generic():
+            return _plain(value.item())
+        case None | str() | int() | float():
+            return value
+        case dict():
+            return {_plain(key): _plain(item) for key, item in value.items()}
+        case list() | tuple() if not any(map(_holds_arrays, value)):
+            return (list if isinstance(value, list) else tuple)(map(_plain, value))
+        case np.ndarray() | pd.Index() | range() | set():
+            return [_plain(item) for item in value]
+    return f"{len(value)} given splits" if isinstance(value, list | tuple) else str(value)
+
+
+def _holds_arrays(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(isinstance(item, np.ndarray) for item in value)

@@ -1,0 +1,162 @@
+"""The inputs of each regime's equation, as a table and in sentences. A lagged input counts once, by its gain."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from somlens.arrays import Array, Indices, Vector
+from somlens.model.encoder import Encoder
+from somlens.model.model import Model
+from somlens.model.steps import Lag
+from somlens.model.wording import amount, category_terms, counted, number
+from somlens.tables.names import listing
+
+NEARLY_ALL = 0.9  # of the rows
+
+
+def driver_of(encoder: Encoder) -> Indices:
+    """For each term the term that it counts for: its source if it is a lag, and otherwise itself."""
+    owner = np.arange(len(encoder.terms))
+    for step in encoder.added:
+        if isinstance(step, Lag):
+            owner[encoder.position[step.name]] = owner[encoder.position[step.source]]
+    return owner
+
+
+def gains(coef: Array, owner: Indices) -> Array:
+    """Coefficients with those of all lags moved to their source."""
+    summed = coef.copy()
+    for lag in np.flatnonzero(owner != np.arange(len(owner))):
+        summed[..., owner[lag]] += coef[..., lag]
+        summed[..., lag] = 0
+    return summed
+
+
+def driver_table(model: Model) -> pd.DataFrame:
+    """A row per regime and input of its equation, the largest effect first.
+
+    The effect is what the prediction (or the log odds) changes by over the input's usual range in that regime.
+    """
+    columns = _drivers(model, np.arange(len(model.names)))
+    regime, output, term = columns.pop("regime"), columns.pop("output"), columns.pop("term")
+    terms, units = np.array(model.encoder.terms, dtype=object), np.array(model.encoder.units, dtype=object)
+    table = {"regime": regime, "name": np.array(model.names, dtype=object)[regime]}
+    if len(model.target.classes) > 2:
+        table["class"] = np.array(model.target.classes, dtype=object)[output]
+    table |= {"feature": terms[term], "unit": units[term], **columns}
+    table["alike"] = np.array([", ".join(terms[others]) for others in _alike(model)], dtype=object)[term]
+    table["pattern"] = _patterns(model)[output, term]
+    if model.encoder.has_lags:
+        table["lags"] = np.array([", ".join(_lags(model, *at)) for at in zip(regime, output, term, strict=True)])
+    return pd.DataFrame(table)
+
+
+def _drivers(model: Model, regimes: Indices) -> dict[str, Any]:
+    profile, support = model.evidence.profile, model.evidence.support
+    coef = gains(model.equations.coef[regimes], driver_of(model.encoder))
+    at, output, term = np.nonzero(coef)
+    coefficient, regime = coef[at, output, term], regimes[at]
+    usual = profile.high[regime, term] - profile.low[regime, term]
+    effect = coefficient * np.where(usual > 0, usual, profile.maximum[regime, term] - profile.minimum[regime, term])
+    columns = {"regime": regime, "output": output, "term": term, "coefficient": coefficient}
+    columns |= {"low": support.low[regime, output, term], "high": support.high[regime, output, term]}
+    columns |= {"effect": effect, "supported": support.supported[regime, output, term]}
+    order = np.lexsort((-np.abs(effect), output, regime))
+    return {name: values[order] for name, values in columns.items()}
+
+
+def _alike(model: Model) -> list[list[int]]:
+    """For each term, the others that the data cannot tell from it."""
+    group_of = {term: group for group in model.evidence.support.alike for term in group}
+    return [[other for other in group_of.get(term, ()) if other != term] for term in range(len(model.encoder.terms))]
+
+
+def _lags(model: Model, regime: int, output: int, term: int) -> list[str]:
+    used = (driver_of(model.encoder) == term) & (model.equations.coef[regime, output] != 0)
+    return [model.encoder.terms[at] for at in np.flatnonzero(used) if at != term]
+
+
+def _patterns(model: Model) -> Array:
+    """Outputs by terms: how each supported driver behaves across the regimes."""
+    support, rows = model.evidence.support, model.evidence.regimes["rows"]
+    coef = gains(model.equations.coef, driver_of(model.encoder))
+    supported = support.supported & (coef != 0)
+    share = np.tensordot(rows / rows.sum(), supported, 1)
+
+    def extremes(above: Array, below: Array) -> tuple[Vector, Vector]:
+        return above.max(axis=0, where=supported, initial=-np.inf), below.min(axis=0, where=supported, initial=np.inf)
+
+    (most, least), (largest, smallest) = extremes(coef, coef), extremes(np.abs(coef), np.abs(coef))
+    apart = np.greater(*extremes(support.low, support.high)) & (largest > 1.5 * smallest)
+    cases = [share == 0, (least < 0) & (most > 0), apart, share >= NEARLY_ALL]
+    return np.select(cases, ["", "changes sign", "changes size", "everywhere"], "some regimes").astype(object)
+
+
+def pattern_sentences(model: Model) -> list[str]:
+    """Which drivers hold everywhere, and which change between regimes."""
+    patterns, terms = _patterns(model), np.array(model.encoder.terms, dtype=object)
+    if not (patterns != "").any():
+        return ["No input is supported as a driver."]
+    strength = np.abs(gains(model.equations.coef, driver_of(model.encoder))).max(axis=1)
+    order = np.argsort(-(model.evidence.regimes["rows"] @ strength) * model.evidence.profile.scale, kind="stable")
+    openings = {
+        "changes sign": "Drivers that change sign between regimes",
+        "changes size": "Drivers that change size between regimes",
+        "everywhere": "Drivers in every regime" if len(model.names) > 1 else "Supported drivers",
+        "some regimes": "Drivers in some regimes only",
+    }
+    sentences, left = {}, np.ones(len(terms), bool)
+    for pattern, opening in openings.items():
+        if (members := left & (patterns == pattern).any(axis=0)).any():
+            sentences[pattern] = f"{opening}: {listing(terms[order][members[order]], 6)}."
+            left &= ~members
+    groups = [f"The data cannot tell apart {listing(terms[list(group)])}." for group in model.evidence.support.alike]
+    return [sentences[pattern] for pattern in sorted(sentences, key="everywhere".__ne__)] + groups[:3]
+
+
+def driver_sentences(model: Model, regime: int) -> list[str]:
+    """A sentence per supported driver of one regime, the largest effect first. Inputs too alike share one."""
+    columns = _drivers(model, np.array([regime]))
+    rows = counted(model.evidence.regimes["rows"][regime], "row")
+    place = f'In "{model.names[regime]}" ({rows})' if len(model.names) > 1 else f"Over all {rows}"
+    found = [{name: values[at] for name, values in columns.items()} for at in np.flatnonzero(columns["supported"])]
+    alike, categories = (_alike(model), category_terms(model.encoder)) if found else ([], {})
+    sentences, told = [], set()
+    for driver in found:
+        output, term = driver["output"], driver["term"]
+        if (output, term) in told:
+            continue
+        told.update((output, other) for other in alike[term])
+        step, change = _change(model, term, categories)
+        sentence = f"{place}, {change} goes with {_response(model, driver, step)}"
+        if model.encoder.has_lags and _lags(model, regime, output, term):
+            sentence += ", once its delays have passed"
+        if others := [model.encoder.terms[other] for other in alike[term]]:
+            sentence += f"; but it moves too closely with {listing(others)} to tell which of them matters"
+        sentences.append(sentence + ".")
+    return sentences
+
+
+def _change(model: Model, term: int, categories: dict[str, tuple[str, str]]) -> tuple[float, str]:
+    """A round step of the size that the input really moves by, and its wording."""
+    name = model.encoder.terms[term]
+    if name in categories:
+        return 1, "{} being {}".format(*categories[name])
+    scale = model.evidence.profile.scale[term]
+    step = 1 if 0.3 <= scale <= 100 else 10.0 ** math.floor(math.log10(scale))
+    return step, f"{amount(step, model.encoder.units[term])} more {name}"
+
+
+def _response(model: Model, driver: dict[str, Any], step: float) -> str:
+    target = model.target
+    coefficient, low, high = (step * driver[name] for name in ("coefficient", "low", "high"))
+    if not target.classes:
+        low, high = sorted(np.sign(coefficient) * np.array([low, high]))
+        direction = "more" if coefficient > 0 else "less"
+        return f"{amount(abs(coefficient), target.unit)} {direction} {target.name} ({number(low)} to {number(high)})"
+    about = driver["output"] if model.evidence.event is None else model.evidence.event
+    sign = -1 if model.evidence.event == 0 else 1
+    odds, *ends = np.exp(np.clip(sign * np.array([coefficient, low, high]), -30, 30))
+    return f'{number(odds)} times the odds of "{target.classes[about]}" ({number(min(ends))} to {number(max(ends))})'

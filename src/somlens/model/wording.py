@@ -1,0 +1,30 @@
+"""Numbers and terms as people read them."""
+
+import math
+
+from somlens.model.encoder import Encoder
+
+
+def number(value: float, digits: int = 3) -> str:
+    """`digits` significant digits, with no exponent for everyday sizes."""
+    if not math.isfinite(value) or not 10**digits - 0.5 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    return f"{value:,.0f}"
+
+
+def amount(value: float, unit: str, digits: int = 3) -> str:
+    return f"{number(value, digits)} {unit}".rstrip()
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def category_terms(encoder: Encoder) -> dict[str, tuple[str, str]]:
+    """The input and the level behind each term that stands for a category."""
+    return {
+        term: (given.name, level)
+        for given in encoder.inputs
+        if given.levels
+        for term, level in zip(given.terms, given.levels, strict=True)
+    }

@@ -1,0 +1,68 @@
+"""Whether rows follow each other in time, and which of them repeat each other."""
+
+import numpy as np
+import pandas as pd
+
+from somlens.arrays import Indices, Mask, Matrix, Vector
+from somlens.kernels.pool import blocks
+
+FEWEST_ROWS = 30
+JUDGED_ROWS = 3000
+JUDGED_COLUMNS = 100
+DRIFTING_SHARE = 0.15  # of the inputs
+
+
+def follows_in_time(matrix: Matrix, target: Vector, n_classes: int) -> bool:
+    """Whether a row is nearer to the next one than to one a little later, in the target or a good part of the inputs.
+
+    The comparison is local, so a table that was sorted, or stacked from several sources, does not pass for a series.
+    """
+    if len(target) < FEWEST_ROWS or _is_sorted(target, n_classes):
+        return False
+    start = max(0, (len(target) - JUDGED_ROWS) // 2)
+    rows = slice(start, start + JUDGED_ROWS)
+    inputs = matrix[rows, :: 1 + matrix.shape[1] // JUDGED_COLUMNS]
+    steps = np.diff(inputs, axis=0)
+    rises, falls = (steps > 0).any(axis=0), (steps < 0).any(axis=0)
+    if (rises & falls).any() and _drifts(inputs[:, rises & falls]).mean() >= DRIFTING_SHARE:
+        return True
+    # In a table sorted by an input, the target moves smoothly because that input does.
+    sorted_by_input = ((rises != falls) & ((steps != 0).mean(axis=0) > 0.1)).any()
+    return bool(not n_classes and not sorted_by_input and _drifts(target[rows, None])[0])
+
+
+def _is_sorted(target: Vector, n_classes: int) -> bool:
+    steps = np.diff(target)
+    if n_classes:
+        return 0 < np.count_nonzero(steps) < n_classes
+    return bool((steps > 0).any() != (steps < 0).any())
+
+
+def _drifts(columns: Matrix) -> Mask:
+    """A sign test per column. Values that merely repeat do not count, since designed experiments repeat theirs."""
+    ahead = int(np.clip(len(columns) // 25, 4, 20))
+    near, far = np.abs(columns[1 : 1 - ahead] - columns[:-ahead]), np.abs(columns[ahead:] - columns[:-ahead])
+    nearer, further = ((near > 0) & (near < far)).sum(axis=0), ((far > 0) & (far < near)).sum(axis=0)
+    compared = nearer + further
+    return np.asarray(nearer - further > np.maximum(0.16 * compared, 3.5 * np.sqrt(compared)))
+
+
+def repeats(matrix: Matrix, target: Vector) -> Indices | None:
+    """A code per row, shared by copies of one row; None if there are none, or if repeating is the inputs' nature."""
+    inputs = _fingerprints(matrix)
+    codes, distinct = pd.factorize(inputs)
+    if len(distinct) == len(target) or len(distinct) < 10:
+        return None
+    if 3 * len(distinct) >= len(target):
+        return np.asarray(codes)
+    with_target = len(pd.unique(inputs + _fingerprints(target[:, None]) * np.uint64(3)))
+    return np.asarray(codes) if with_target <= 1.2 * len(distinct) else None
+
+
+def _fingerprints(matrix: Matrix) -> Indices:
+    factors = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) * np.uint64(2) + 1
+    prints = np.empty(len(matrix), np.uint64)
+    for rows in blocks(len(matrix), 1024):
+        bits = np.asarray(matrix[rows], dtype=float).view(np.uint64)
+        prints[rows] = (bits ^ (bits >> np.uint64(32))) @ factors  # round numbers differ only in their high bits
+    return prints

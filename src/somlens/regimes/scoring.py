@@ -1,0 +1,119 @@
+"""Scores of a model and of the predictors that cost nothing, overall and per regime."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from somlens.arrays import Array, Indices, Matrix, Vector
+from somlens.model.headline import RARE, error_text
+from somlens.model.model import Target
+from somlens.regimes.problem import Problem, Unseen
+
+Scores = dict[str, dict[str, float]]
+
+THRESHOLDS = np.array([0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001])
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores predictions of some rows. Of two classes precision and recall are the event's; of more, their mean."""
+
+    target: Target
+    event: int | None
+    measured: Vector
+    weight: Vector
+
+    def overall(self, predicted: Array) -> dict[str, float]:
+        scores = self.by_regime(predicted, np.zeros(len(predicted), np.int64), 1)
+        return {name: float(values[0]) for name, values in scores.items()}
+
+    def by_regime(self, predicted: Array, regime: Indices, n_regimes: int) -> dict[str, Vector]:
+        total = np.bincount(regime, self.weight, n_regimes)
+
+        def mean(values: Vector) -> Vector:
+            return ratio(np.bincount(regime, self.weight * values, n_regimes), total)
+
+        if not self.target.classes:
+            squares = mean((predicted - self.measured) ** 2)
+            shifted = self.measured - self.measured[0]  # so that a constant target has no spread at all
+            return {"rmse": np.sqrt(squares), "r2": 1 - ratio(squares, mean((shifted - mean(shifted)[regime]) ** 2))}
+        chance = predicted[np.arange(len(predicted)), self.measured.astype(int)]
+        counts = self.confusion(predicted, regime, n_regimes, self.weight)
+        hits, calls, cases = np.diagonal(counts, axis1=1, axis2=2), counts.sum(axis=1), counts.sum(axis=2)
+        judged = slice(None) if self.event is None else [self.event]
+
+        def share(of: Matrix) -> Vector:
+            return ratio(np.nansum(ratio(hits, of)[:, judged], axis=1), (of[:, judged] > 0).sum(axis=1))
+
+        return {
+            "log_loss": mean(-np.log(np.maximum(chance, 1e-12))),
+            "accuracy": ratio(hits.sum(axis=1), total),
+            "precision": share(calls),
+            "recall": share(cases),
+        }
+
+    def confusion(self, predicted: Matrix, regime: Indices, n_regimes: int, weight: Vector | None = None) -> Array:
+        """Regimes by measured class by predicted class."""
+        size = len(self.target.classes)
+        cell = (regime * size + self.measured.astype(int)) * size + self.target.decide(predicted)
+        return np.bincount(cell, weight, n_regimes * size**2).reshape(n_regimes, size, size)
+
+
+def ratio(above: Array, below: Array) -> Array:
+    """NaN where there is nothing to divide by."""
+    return np.asarray(above / np.where(below > 0, below, np.nan))
+
+
+def rarer_class(problem: Problem) -> int | None:
+    return int(problem.target.mean() <= 0.5) if problem.n_classes == 2 else None
+
+
+def with_threshold(target: Target, wanted: float | str, problem: Problem, unseen: Unseen) -> Target:
+    """`wanted` is the probability above which the rarer class is called. "auto" takes the best F1 for a rare one."""
+    if (event := rarer_class(problem)) is None:
+        return target
+    if isinstance(wanted, str):
+        happened, weight = problem.target[unseen.rows] == event, problem.weight[unseen.rows]
+        wanted = 0.5
+        if 0 < weight @ happened < RARE * weight.sum():
+            called = (unseen.predicted[:, event] > threshold for threshold in THRESHOLDS)
+            merit = [weight @ (alarm & happened) / (weight @ alarm + weight @ happened) for alarm in called]
+            wanted = float(THRESHOLDS[np.argmax(merit)])
+    return replace(target, threshold=wanted if event else 1 - wanted)
+
+
+def free_predictors(problem: Problem, rows: Indices) -> dict[str, Array]:
+    """What an engineer has without a model, for the same unseen rows."""
+    target, weight, size = problem.target, problem.weight, problem.n_classes
+
+    def usual(train: Indices | slice) -> Array:
+        if not size:
+            return np.asarray(target[0] + np.average(target[train] - target[0], weights=weight[train]))
+        counts = np.bincount(target[train].astype(int), weight[train], size) + 0.5
+        return np.asarray(counts / counts.sum())
+
+    means, split = [usual(slice(None))], np.zeros(len(target), int)
+    for train, test in problem.validation.splits:
+        split[test] = len(means)
+        means.append(usual(train))
+    predictors = {"mean": np.array(means)[split[rows]]}
+    if problem.validation.in_time and not size:
+        predictors["last lab value"] = np.where(rows > 0, target[rows - 1], predictors["mean"])
+    return predictors
+
+
+def shortfalls(scores: Scores, target: Target, n_regimes: int) -> list[str]:
+    """A warning for the simplest predictor that the model does not beat."""
+    error = "log_loss" if target.classes else "rmse"
+    rivals = {
+        "mean": ("the classes' shares alone" if target.classes else "the mean", 0.99),
+        "last lab value": ("the last lab value", 1.0),
+        "one equation": ("one equation", 1.02 if n_regimes > 1 else np.inf),
+    }
+    if scores["mean"][error] == 0:
+        return [f'"{target.name}" never changes, so there is nothing to explain.']
+    for key, (label, share) in rivals.items():
+        if key in scores and np.isfinite(share) and scores["model"][error] >= share * scores[key][error]:
+            ours, theirs = (error_text(scores[who][error], target.unit, bool(target.classes)) for who in ("model", key))
+            return [f"The model does not beat {label} on unseen rows: {ours} against {theirs}."]
+    return []

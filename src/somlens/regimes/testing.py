@@ -1,0 +1,112 @@
+"""Which columns of a least-squares problem stand up, under errors that may be uneven or related."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from somlens.arrays import Indices, Mask, Matrix, Vector
+
+RIDGE = 1e-9  # on columns of length 1: copies of a column get huge errors, not infinite ones
+STRETCHES = 25
+FEWEST_SPARE_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Rows already scaled by the root of their weight."""
+
+    design: Matrix
+    response: Vector
+    optimism: float = 1.0  # by how much the squared errors understate those of unseen rows
+    least_variance: float = 0.0
+    clusters: Indices | None = None  # rows with one code may err together
+
+    def differenced(self, length: int) -> "Regression":
+        """The changes between successive stretches of rows, which no drift can fake, with a column for a trend."""
+        rows = len(self.response) // length
+        both = np.column_stack([self.design, self.response])[: rows * length]
+        changes = np.diff(both.reshape(rows, length, -1).sum(axis=1), axis=0) / np.sqrt(2 * length)
+        design = np.column_stack([changes[:, :-1], np.ones(rows - 1)])
+        return Regression(design, changes[:, -1], clusters=stretches(rows - 1))
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Per tested column. Those that stand are estimated without the others, and the others with all."""
+
+    estimate: Vector
+    error: Vector
+    stands: Mask
+    freedom: float
+
+
+def stretches(n_rows: int) -> Indices:
+    return np.arange(n_rows) * min(STRETCHES, n_rows) // n_rows
+
+
+def critical(level: float, freedom: float) -> float:
+    return float(-stdtrit(freedom, level / 2))
+
+
+def eliminate(regression: Regression, tested: int, level: float) -> Tests | None:
+    """Backward elimination among the first `tested` columns; None if there are too few rows to test them."""
+    lengths = np.sqrt(np.einsum("ij,ij->j", regression.design, regression.design))
+    design = regression.design / np.where(lengths > 0, lengths, 1)
+    if len(design) - design.shape[1] < FEWEST_SPARE_ROWS:
+        return None
+    gram, moments = design.T @ design, design.T @ regression.response
+    gram[np.diag_indices_from(gram)] += RIDGE
+    inverse = np.linalg.inv(gram)
+    estimate, error, freedom, variance = _estimate(regression, design, inverse, moments)
+    bar = critical(level, freedom)
+    kept = _drop_weak(inverse, estimate, tested, bar * np.sqrt(variance))
+    while kept[:tested].any():
+        found, errors = estimate, error
+        if not kept.all():
+            inverse = np.linalg.inv(gram[np.ix_(kept, kept)])
+            found, errors, _, _ = _estimate(regression, design[:, kept], inverse, moments[kept])
+        at = np.flatnonzero(kept[:tested])
+        strength = np.abs(found[: len(at)]) / errors[: len(at)]
+        if strength.min() >= bar:
+            estimate[at], error[at] = found[: len(at)], errors[: len(at)]
+            break
+        kept[at[(strength < bar / 2) | (strength == strength.min())]] = False
+    lengths = np.where(lengths > 0, lengths, 1)[:tested]
+    return Tests(estimate[:tested] / lengths, error[:tested] / lengths, kept[:tested], freedom)
+
+
+def _drop_weak(inverse: Matrix, estimate: Vector, tested: int, bar: float) -> Mask:
+    """The quick first round, on classical errors: each drop is a rank-one change of the inverse."""
+    inverse, estimate, kept = inverse.copy(), estimate.copy(), np.ones(len(estimate), bool)
+    gone = np.zeros(tested)
+    for _ in range(tested):
+        strength = estimate[:tested] ** 2 / (np.abs(inverse.diagonal()[:tested]) + 1e-300) + gone
+        if strength[weakest := strength.argmin()] >= bar**2:
+            break
+        pull = inverse[weakest] / inverse[weakest, weakest]
+        estimate -= pull * estimate[weakest]
+        inverse -= pull[:, None] * inverse[weakest]
+        estimate[weakest], kept[weakest], gone[weakest] = 0, False, np.inf
+    return kept
+
+
+def _estimate(
+    regression: Regression, design: Matrix, inverse: Matrix, moments: Vector
+) -> tuple[Vector, Vector, float, float]:
+    """Estimates, errors, degrees of freedom and residual variance. An error is the largest of three kinds."""
+    estimate = inverse @ moments
+    residual = regression.response - design @ estimate
+    freedom = len(design) - design.shape[1]
+    rounding = 1e-16 * (regression.response @ regression.response) / len(design) + 1e-300
+    variance = max(regression.optimism * (residual @ residual) / freedom, regression.least_variance, rounding)
+    influence = design @ inverse
+    leverage = np.einsum("ij,ij->i", influence, design)
+    influence *= (residual / np.maximum(1 - leverage, 1e-3))[:, None]
+    squares = np.maximum(variance * inverse.diagonal(), np.einsum("ij,ij->j", influence, influence))
+    if regression.clusters is not None:
+        starts = np.flatnonzero(np.diff(regression.clusters, prepend=-1))
+        spare = max(len(starts) - 1, 1)
+        squares = np.maximum(squares, (np.add.reduceat(influence, starts) ** 2).sum(axis=0) * len(starts) / spare)
+        freedom = min(freedom, 2 * spare)  # the largest of several errors wavers less than the clustered one
+    return estimate, np.sqrt(np.maximum(squares, 1e-300)), freedom, variance
