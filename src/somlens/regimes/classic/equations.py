@@ -15,10 +15,10 @@ from somlens.model.evidence import Inference
 from somlens.model.map import Map
 from somlens.regimes.classic.settings import l1_ratio
 from somlens.regimes.classic.study import Study
-from somlens.regimes.problem import Settings
 
 LEAST_TRAINING_ROWS = 5  # a unit with fewer borrows its neighbours' rows
 LEAST_HELD_ROWS = 2
+STEADY_HELD_ROWS = 250  # fewer choose a noisy strength, so a final equation lets other fifths choose too
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,15 @@ class Candidate:
     regimes: list[Regime]
 
     @classmethod
-    def fit(cls, study: Study, regime_map: Map, exact: bool = False) -> "Candidate":
-        """Unless `exact`, the penalised equations are only as close to their minimum as comparing them needs."""
+    def fit(cls, study: Study, regime_map: Map, final: bool = False) -> "Candidate":
+        """Unless `final`, penalised equations are only as close to their minimum as comparing maps needs."""
         units = regime_map.nearest(study.problem.matrix)
         train, held = (_by_unit(study.rows[part], units, regime_map) for part in (~study.held, study.held))
 
         def fit_unit(unit: int) -> Regime:
             pool = _pool(unit, train, regime_map)
             rows = [np.concatenate([part[each_unit] for each_unit in pool]) for part in (train, held)]
-            return _fit_regime(study, rows[0], rows[1], len(pool) > 1, exact)
+            return _fit_regime(study, rows[0], rows[1], len(pool) > 1, final)
 
         return cls(study, regime_map, units, each(fit_unit, range(regime_map.grid.size)))
 
@@ -89,14 +89,18 @@ def _pool(unit: int, train: list[Indices], regime_map: Map) -> Indices:
     return np.flatnonzero(distances <= reach + 1e-9)
 
 
-def _fit_regime(study: Study, train: Indices, held: Indices, borrows: bool, exact: bool) -> Regime:
-    whole, settings, chosen = study.whole, study.settings, np.concatenate([train, held])
-    rows = replace(whole, chosen=chosen, basis=whole.basis.centred_on(whole.matrix, chosen, whole.weight))
-    regime = _fit_rows(rows, len(train), settings, borrows, exact)
+def _fit_regime(study: Study, train: Indices, held: Indices, borrows: bool, final: bool) -> Regime:
+    whole, most, chosen = study.whole, study.settings.max_terms, np.concatenate([train, held])
+
+    def fit(rows: Rows) -> Regime:
+        if study.settings.penalty is not None:
+            return Regime(rows, _penalised(study, rows, len(train), final), borrows)
+        solution, trained = fit_unpenalised(rows), fit_unpenalised(rows.only(train))
+        return Regime(rows, Choice(0, trained.coef, solution.coef), borrows, not solution.converged)
+
+    regime = fit(replace(whole, chosen=chosen, basis=whole.basis.centred_on(whole.matrix, chosen, whole.weight)))
     effects = np.abs(regime.choice.refitted[:, 1:]).max(axis=0)
-    if settings.max_terms is not None and np.count_nonzero(effects) > settings.max_terms:
-        regime = _fit_rows(_narrowed(rows, effects, settings.max_terms), len(train), settings, borrows, exact)
-    return regime
+    return regime if most is None or np.count_nonzero(effects) <= most else fit(_narrowed(regime.rows, effects, most))
 
 
 def _narrowed(rows: Rows, effects: Matrix, count: int) -> Rows:
@@ -106,18 +110,20 @@ def _narrowed(rows: Rows, effects: Matrix, count: int) -> Rows:
     return replace(rows, basis=Basis(rows.basis.centre, scale))
 
 
-def _fit_rows(rows: Rows, n_train: int, settings: Settings, borrows: bool, exact: bool) -> Regime:
-    train, held = rows.only(rows.chosen[:n_train]), rows.chosen[n_train:]
-    if settings.penalty is None:
-        solution = fit_unpenalised(rows)
-        return Regime(rows, Choice(0, fit_unpenalised(train).coef, solution.coef), borrows, not solution.converged)
-    ratio = l1_ratio(settings)
+def _penalised(study: Study, rows: Rows, n_train: int, final: bool) -> Choice:
+    ratio, (train, held) = l1_ratio(study.settings), np.split(rows.chosen, [n_train])
     if len(held) >= LEAST_HELD_ROWS or n_train < 2:
-        choice = choose_strength(train, held if len(held) else train.chosen, ratio)
+        choice = choose_strength(rows.only(train), held if len(held) else train, ratio)
     else:  # as when the plant was never in this regime during the held-out period
-        cut = n_train * 4 // 5
-        choice = choose_strength(train.only(train.chosen[:cut]), train.chosen[cut:], ratio)
+        train, held = np.split(train, [n_train * 4 // 5])
+        choice = choose_strength(rows.only(train), held, ratio)
         choice = replace(choice, trained=choice.refitted)
-    if exact:
-        choice = replace(choice, refitted=fit_penalised(rows, choice.strength, ratio, choice.refitted))
-    return Regime(rows, choice, borrows)
+    if not final:
+        return choice
+    strengths = [choice.strength]
+    for fifth in range(0 if study.problem.validation.in_time else min(STEADY_HELD_ROWS // max(len(held), 1), 4)):
+        mask = study.fifth[rows.chosen] == fifth
+        if LEAST_HELD_ROWS <= mask.sum() < len(mask):
+            strengths.append(choose_strength(rows.only(rows.chosen[~mask]), rows.chosen[mask], ratio).strength)
+    strength = float(np.median(strengths))
+    return Choice(strength, choice.trained, fit_penalised(rows, strength, ratio, choice.refitted))

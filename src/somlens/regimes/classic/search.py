@@ -8,6 +8,7 @@ from somlens.arrays import Array, Indices, Vector
 from somlens.kernels.pool import serial_blas
 from somlens.model.equations import respond
 from somlens.model.evidence import Columns
+from somlens.model.map import Map
 from somlens.progress import announce
 from somlens.regimes.classic.equations import Candidate
 from somlens.regimes.classic.settings import check_classic
@@ -25,6 +26,7 @@ STAGE = "Trying map sizes"
 class Trial:
     """How one size did in one split. A score is the summed weight, loss and weight of rows classed right."""
 
+    map: Map
     scores: dict[str, Vector]
     held_losses: Vector  # weighted, per validation row
     tested: Array  # the predictions for the test rows
@@ -47,7 +49,7 @@ def fit_classic(problem: Problem, settings: Settings) -> Fit:
         announce("Fitting the equations")
         grid = grids[int(np.argmin(np.mean(bounds, axis=0)))]
         study = Study(problem, settings, np.arange(len(problem.target)))
-        final = Candidate.fit(study, study.train_map(grid), exact=True)
+        final = Candidate.fit(study, study.final_map(trials[tried.index(grid)].map), final=True)
         inference = final.inference() if settings.penalty is None else None
     regime_map = replace(final.map, usual=int(np.bincount(final.units).argmax()))
     table = _table(tried, totals, grid, problem)
@@ -78,7 +80,9 @@ def _try(candidate: Candidate, test: Indices) -> Trial:
         "validation": _score(problem, held, validated),
         "test": _score(problem, test, predicted[test]),
     }
-    return Trial(scores, problem.weight[held] * _losses(problem.target[held], validated), predicted[test])
+    return Trial(
+        candidate.map, scores, problem.weight[held] * _losses(problem.target[held], validated), predicted[test]
+    )
 
 
 def _losses(target: Vector, predicted: Array) -> Vector:

@@ -1,6 +1,6 @@
 """The rows that one search may see: standardised, with a fifth held out for validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,6 @@ from somlens.regimes.refit import in_blocks, recentre_map
 from somlens.som.grid import Grid
 from somlens.som.training import train_map
 
-HELD_SHARE = 0.2
 MAP_CELLS = 1_000_000  # the most that a map is trained on before its last epoch
 
 
@@ -25,15 +24,22 @@ class Study:
     rows: Indices
 
     @cached_property
-    def held(self) -> Mask:
-        """Per row of the study. Rows in time hold out their end, and a group stays on one side."""
+    def fifth(self) -> Indices:
+        """Per row of the problem. Fifths follow each other if the rows are in time, and keep each group whole."""
         validation, random = self.problem.validation, np.random.default_rng(self.settings.seed)
         rank = self.rows if validation.in_time else random.permutation(len(self.rows))
         if validation.groups is not None:
             _, first, group = np.unique(validation.groups[self.rows], return_index=True, return_inverse=True)
             rank = rank[first][group] if len(first) > 1 else rank
-        start = np.sort(rank)[int(len(rank) * (1 - HELD_SHARE))]
-        return np.asarray((rank >= start) & (rank > rank.min()))
+        starts = np.maximum(np.sort(rank)[np.arange(1, 5) * len(rank) // 5], rank.min() + 1)
+        fifth = np.zeros(len(self.problem.target), np.int8)
+        fifth[self.rows] = np.searchsorted(starts, rank, side="right")
+        return fifth
+
+    @cached_property
+    def held(self) -> Mask:
+        """Per row of the study: the last fifth."""
+        return np.asarray(self.fifth[self.rows] == 4)
 
     @cached_property
     def target_basis(self) -> tuple[float, float]:
@@ -78,8 +84,12 @@ class Study:
                 end_radius=0,
                 seed=settings.seed,
             )
-        regime_map = Map(grid, codebook, on_map / basis.scale)
-        problem = self.problem
-        if len(self.map_sample[0]) < len(self.rows) == len(problem.target):  # the final map sees every row
-            return recentre_map(regime_map, in_blocks(problem.matrix, problem.target, problem.weight))
-        return regime_map
+        return Map(grid, codebook, on_map / basis.scale)
+
+    def final_map(self, tested: Map) -> Map:
+        """The map that was tested, or a new one if that lies closer to the rows. Its last epoch sees every row."""
+        matrix, weight = self.problem.matrix, self.problem.weight
+        total, new = in_blocks(matrix, self.problem.target, weight), self.train_map(tested.grid)
+        old = replace(new, codebook=np.where(self.problem.on_map, tested.codebook, new.codebook))
+        maps = [recentre_map(regime_map, total) for regime_map in (old, new)] if new.grid.size > 1 else [new]
+        return min(maps, key=lambda regime_map: weight @ regime_map.locate(matrix)[1])
