@@ -1,4 +1,4 @@
-"""The nearest unit of each row, and each unit's sums.
+"""The nearest unit of each row.
 
 With rows x and units c centred, the nearest unit has the least score |c|²/2 - x·c. `scan` finds it in float32, for a
 tile of rows and a few units at a time, and never stores a score. It also bounds its own rounding error, and the few
@@ -15,20 +15,20 @@ STRIDE = 5  # units scored at once: enough running sums to keep the processor bu
 FIRST_LOOK = 4 * STRIDE  # units scored before deciding how far down a route to go
 
 SURE, CLOSE, GAPS = 0, 1, 2  # what `scan` says of a row
-_BEST, _SECOND, _WINNER, _NORM = 0, 1, 2, 3  # the rows of a tile's standings
+_BEST, _SECOND, _WINNER, _NORM, _SLACK = range(5)  # the rows of a tile's standings
 _BANDS = 16
 _EPSILON = 2.0**-23
 _UNDERFLOW, _OVERFLOW = 1e-30, 1e30
 
 
 @fast_kernel
-def score_terms(codebook: Matrix) -> tuple[Vector, Matrix, float]:
-    """The codebook's mean; for each unit -c, -c²/2 and |c|²/2; and the largest |c|².
+def score_terms(codebook: Matrix) -> tuple[Vector, Matrix]:
+    """The codebook's mean, and for each unit -c, -c²/2 and |c|²/2.
 
     One more unit, which never wins, pads routes to a multiple of `STRIDE`.
     """
     n_units, width = codebook.shape
-    centre = _mean(codebook)
+    centre = codebook_mean(codebook)
     terms = np.zeros((n_units + 1, 2 * width + 1), np.float32)
     largest = 0.0
     for unit in range(n_units):
@@ -43,11 +43,11 @@ def score_terms(codebook: Matrix) -> tuple[Vector, Matrix, float]:
     # Where a score could overflow float32, no unit wins, which leaves every row to `settle`.
     for unit in range(n_units if largest < _OVERFLOW else 0, n_units + 1):
         terms[unit, 2 * width] = np.inf
-    return centre, terms, largest
+    return centre, terms
 
 
 @kernel
-def _mean(codebook: Matrix) -> Vector:
+def codebook_mean(codebook: Matrix) -> Vector:
     """Exact for a constant input, which must then add nothing to any distance."""
     n_units, width = codebook.shape
     mean = np.zeros(width)
@@ -67,22 +67,24 @@ def scan(
     terms: Matrix,
     routes: Indices,
     spans: Matrix,
-    gap_error: float,
+    slack: Vector,
     units: Indices,
     distances: Vector,
     verdicts: Array,
 ) -> None:
     """Write the best unit, a bound on the distance to it, and a verdict, for each of `rows`.
 
-    A route lists units by their distance (`spans`) from a pivot. With several routes, `units` comes in holding each
+    A route lists units by their squared distance (`spans`) from a pivot. With several routes, `units` comes in holding each
     row's route and `distances` its distance from that pivot; a unit further from the pivot than that plus the best
-    distance so far cannot win, which ends the route. Rows with gaps need a `gap_error`, the largest |c|².
+    distance so far cannot win, which ends the route.
+
+    Rows with gaps need `slack`: for each input, the most that it adds to the squared distance between two units.
     """
     width, length = data.shape[1], routes.shape[1]
-    with_gaps, pruned = gap_error >= 0, len(routes) > 1
+    with_gaps, pruned = len(slack) > 0, len(routes) > 1
     tile = np.zeros((2 * width if with_gaps else width, LANES), np.float32)
-    standings = np.zeros((4, LANES), np.float32)
-    rounding, floor = _EPSILON * (len(tile) + 6), max(gap_error, 0.0) + _UNDERFLOW
+    standings = np.zeros((5, LANES), np.float32)
+    rounding = _EPSILON * (len(tile) + 6)
     start = 0
     while start < len(rows):
         route = np.intp(units[rows[start]]) if pruned else 0
@@ -92,10 +94,13 @@ def scan(
         for lane in range(count):
             row = rows[start + lane]
             if with_gaps:  # a second half of the tile marks the gaps, and takes their c²/2 back out of the score
+                standings[_SLACK, lane] = 0.0
                 for j in range(width):
                     present = np.isfinite(data[row, j])
                     tile[j, lane] = data[row, j] - centre[j] if present else 0.0
                     tile[width + j, lane] = 0.0 if present else 1.0
+                    if not present:
+                        standings[_SLACK, lane] += slack[j]
             else:
                 for j in range(width):
                     tile[j, lane] = data[row, j] - centre[j]
@@ -106,16 +111,15 @@ def scan(
             _compete(tile, terms, routes, route, done, stop, standings)
             done, reach = stop, 0.0
             for lane in range(count if done < length else 0):
-                square, error = _square_and_error(standings, lane, rounding, floor)
-                reach = max(reach, distances[rows[start + lane]] + np.sqrt(square + 2 * error))
+                radius = distances[rows[start + lane]] + _distance_and_error(standings, lane, rounding)[0]
+                reach = max(reach, radius * radius + standings[_SLACK, lane] * (1 + rounding))
             while stop < min(length, 3 * done) and spans[route, stop] <= reach:
                 stop += STRIDE
 
         for lane in range(count):
             row = rows[start + lane]
-            square, error = _square_and_error(standings, lane, rounding, floor)
+            distances[row], error = _distance_and_error(standings, lane, rounding)
             units[row] = standings[_WINNER, lane]
-            distances[row] = np.sqrt(np.float32(square + 2 * error))
             clear = standings[_SECOND, lane] - standings[_BEST, lane] > error
             verdicts[row] = SURE if clear else CLOSE if standings[_NORM, lane] < np.inf else GAPS
         start += count
@@ -169,85 +173,60 @@ def _rank(top: tuple[Vector, Vector, Vector], score: Vector, unit: int) -> tuple
 
 
 @kernel
-def _square_and_error(standings: Matrix, lane: int, rounding: float, floor: float) -> tuple[float, float]:
-    """The squared distance to the best unit, and the most that rounding can add to a difference of two scores."""
+def _distance_and_error(standings: Matrix, lane: int, rounding: float) -> tuple[float, float]:
+    """A bound on the distance to the best unit, and the most that rounding can add to a difference of two scores."""
     square = abs(standings[_NORM, lane] + 2.0 * standings[_BEST, lane])
-    return square, rounding * (standings[_NORM, lane] + 1.5 * square + floor) + _UNDERFLOW
+    error = rounding * (standings[_NORM, lane] + 1.5 * square + standings[_SLACK, lane]) + _UNDERFLOW
+    return np.sqrt(np.float32(square + 3 * error)), error
 
 
 @kernel
-def queue(units: Indices, distances: Vector, verdicts: Array, route_of: Indices, band: float, rows: Indices) -> int:
-    """Turn each row's pivot in `units` into its route, and sort the rows without gaps into `rows`. Returns how many.
+def queue(rows: Indices, route_of: Indices, band: float, units: Indices, distances: Vector, verdicts: Array) -> Indices:
+    """Turn each row's pivot in `units` into its route, and put the rows that have one in order for `scan`.
 
     A tile goes as far as its furthest row needs, so the order is by route, then by distance from the pivot.
     """
     keys, starts = np.zeros(len(units), np.intp), np.zeros(len(route_of) * _BANDS + 1, np.intp)
-    for row in range(len(units)):
+    for row in rows:
         if verdicts[row] != GAPS:
-            route = route_of[units[row]]
-            rank = distances[row] / band
+            route, rank = route_of[units[row]], distances[row] / band
             units[row], keys[row] = route, route * _BANDS + (int(rank) if rank < _BANDS else _BANDS - 1)
             starts[keys[row] + 1] += 1
     for key in range(1, len(starts)):
         starts[key] += starts[key - 1]
-    for row in range(len(units)):
+    ordered = np.empty(starts[-1], np.uintp)
+    for row in rows:
         if verdicts[row] != GAPS:
-            rows[starts[keys[row]]] = row
+            ordered[starts[keys[row]]] = row
             starts[keys[row]] += 1
-    return int(starts[-1])
+    return ordered
 
 
 @kernel
-def settle(data: Matrix, rows: Indices, columns: Matrix, units: Indices) -> None:
-    """Write the nearest unit of each of `rows`, from plain float64 differences. `columns` is the codebook, turned."""
-    width, n_units = columns.shape
+def settle(data: Matrix, rows: Indices, codebook: Matrix, widest: int, units: Indices) -> None:
+    """Write the nearest unit of each of `rows`, from plain float64 differences.
+
+    The guess in `units` sets the distance to beat, and the `widest` input alone rules out many units.
+    """
     for row in rows:
-        squares = np.zeros(n_units)
-        for j in range(width):
-            cell = data[row, j]
-            if np.isfinite(cell):
-                for unit in range(n_units):
-                    squares[unit] += (cell - columns[j, unit]) * (cell - columns[j, unit])
-        best, least = 0, np.inf
-        for unit in range(n_units):
-            if squares[unit] < least:
-                best, least = unit, squares[unit]
+        best = np.intp(units[row])
+        least = _square_up_to(data, row, codebook, best, np.inf)
+        lead = data[row, widest] if np.isfinite(data[row, widest]) else np.nan
+        for unit in range(len(codebook)):
+            if not (lead - codebook[unit, widest]) * (lead - codebook[unit, widest]) > least:
+                square = _square_up_to(data, row, codebook, unit, least)
+                if square < least or (square == least and unit < best):
+                    best, least = unit, square
         units[row] = best
 
 
 @kernel
-def add_rows(
-    data: Matrix,
-    weight: Vector,
-    units: Indices,
-    gaps: Array,
-    centre: Vector,
-    totals: Matrix,
-    whole: Vector,
-    partial: Matrix,
-) -> None:
-    """Add each row to its unit's `totals`, and its weight to `whole` or, cell by cell if it has gaps, to `partial`."""
-    for row in range(len(data)):
-        unit, share = units[row], weight[row] if len(weight) else 1.0
-        if gaps[row]:
-            for j in range(len(centre)):
-                present = np.isfinite(data[row, j])
-                totals[unit, j] += share * (data[row, j] - centre[j]) if present else 0.0
-                partial[unit, j] += share if present else 0.0
-        else:
-            whole[unit] += share
-            for j in range(len(centre)):
-                totals[unit, j] += share * (data[row, j] - centre[j])
-
-
-@kernel
-def pooled_means(pooled: Matrix, codebook: Matrix) -> Matrix:
-    """Totals over weights, which lie side by side in `pooled`. Without weight, a cell keeps its value in `codebook`."""
-    n_units, width = codebook.shape
-    centre, means = _mean(codebook), np.zeros((n_units, width))
-    one_weight = pooled.shape[1] == width + 1
-    for unit in range(n_units):
-        for j in range(width):
-            weight = pooled[unit, width] if one_weight else pooled[unit, width + j]
-            means[unit, j] = centre[j] + pooled[unit, j] / weight if weight > 0 else codebook[unit, j]
-    return means
+def _square_up_to(data: Matrix, row: int, codebook: Matrix, unit: int, limit: float) -> float:
+    """The squared distance, or else some number above `limit`."""
+    square = 0.0
+    for j in range(data.shape[1]):
+        if np.isfinite(data[row, j]):
+            square += (data[row, j] - codebook[unit, j]) * (data[row, j] - codebook[unit, j])
+            if square > limit:
+                break
+    return square

@@ -8,8 +8,9 @@ from operator import add
 import numpy as np
 
 from somlens.arrays import Matrix, Vector
-from somlens.kernels.nearest import add_rows, pooled_means
+from somlens.kernels.nearest import codebook_mean
 from somlens.kernels.pool import each, serial_blas
+from somlens.kernels.unit_means import add_rows, pooled_means
 from somlens.som.grid import Grid
 from somlens.som.nearest import Search, kernel_rows
 from somlens.som.neighbourhoods import NEIGHBOURHOODS
@@ -65,4 +66,5 @@ def smooth(sums: UnitSums, codebook: Matrix, grid: Grid, radius: float, neighbou
     if radius > 0:
         with serial_blas():
             pooled = NEIGHBOURHOODS[neighbourhood](pooled, grid, radius)
-    return pooled_means(pooled, np.require(codebook, np.float64, ["C", "W"]))
+    codebook = np.require(codebook, np.float64, ["C", "W"])
+    return pooled_means(pooled, codebook_mean(codebook), codebook)

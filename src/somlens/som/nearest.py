@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from somlens.arrays import Indices, Mask, Matrix
+from somlens.arrays import Indices, Mask, Matrix, Vector
 from somlens.kernels.nearest import GAPS, STRIDE, queue, scan, score_terms, settle
 from somlens.kernels.pool import BLOCK_ROWS, blocks, each, serial_blas
 
@@ -15,7 +15,7 @@ PRUNE_FROM_ROWS = 4000
 # Rows times units times inputs from which a second thread pays for being woken.
 SHARE_FROM_WORK = 1e7
 
-_NO_GAPS = -1.0
+_NO_GAPS = np.zeros(0)
 _NO_SPANS = np.zeros((1, 0))
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -44,7 +44,7 @@ class Search:
 
     def __init__(self, codebook: Matrix, n_rows: int) -> None:
         self.codebook = np.require(codebook, np.float64, ["C", "W"])
-        self.centre, self._terms, self._largest = score_terms(self.codebook)
+        self.centre, self._terms = score_terms(self.codebook)
         self.blocks = _even_blocks(n_rows, shared=n_rows * self.codebook.size > SHARE_FROM_WORK)
         self._everywhere = _plain_route(len(codebook))
         prune = len(codebook) >= PRUNE_FROM_UNITS and n_rows >= PRUNE_FROM_ROWS
@@ -55,27 +55,27 @@ class Search:
         count, width = data.shape
         if width != len(self.centre):
             raise ValueError(f"The rows have {width} inputs, and the codebook has {len(self.centre)}.")
-        rows = np.arange(count, dtype=np.uintp)  # unsigned, so that kernels need not look for negative indices
-        units, distances, verdicts = np.empty(count, np.uintp), np.empty(count), np.empty(count, np.int8)
+        units, _, verdicts = found = np.empty(count, np.uintp), np.empty(count), np.empty(count, np.int8)
 
-        def run(rows: Indices, routes: Indices, spans: Matrix = _NO_SPANS, gap_error: float = _NO_GAPS) -> None:
-            scan(data, rows, self.centre, self._terms, routes, spans, gap_error, units, distances, verdicts)
+        def look(rows: Indices, slack: Vector) -> None:
+            routes, spans = self._everywhere, _NO_SPANS
+            if self._routes:
+                scan(data, rows, self.centre, self._terms, self._routes.pivots, spans, slack, *found)
+                rows = queue(rows, self._routes.route_of, self._routes.band, *found)
+                routes, spans = self._routes.units, self._routes.spans
+            scan(data, rows, self.centre, self._terms, routes, spans, slack, *found)
 
-        if routes := self._routes:
-            run(rows, routes.pivots)
-            whole = queue(units, distances, verdicts, routes.route_of, routes.band, rows)
-            run(rows[:whole], routes.units, routes.spans)
-        else:
-            run(rows, self._everywhere)
+        look(np.arange(count, dtype=np.uintp), _NO_GAPS)  # unsigned, so kernels need not look for negative indices
         gaps = verdicts == GAPS
         if verdicts.any():
-            run(gaps.nonzero()[0].view(np.uintp), self._everywhere, gap_error=self._largest)
-            settle(data, verdicts.nonzero()[0], self._columns, units)
+            if gaps.any():
+                look(gaps.nonzero()[0].view(np.uintp), self._slack)
+            settle(data, verdicts.nonzero()[0], self.codebook, self._slack.argmax(), units)
         return units, gaps
 
     @cached_property
-    def _columns(self) -> Matrix:
-        return self.codebook.T.copy()
+    def _slack(self) -> Vector:
+        return np.asarray(np.ptp(self.codebook.T.copy(), axis=1) ** 2)
 
 
 class _Routes:
@@ -90,10 +90,10 @@ class _Routes:
             squares = norms[pivots, None] + norms - 2 * centred[pivots] @ centred.T
         self.pivots = _padded(pivots[None], n_units)
         self.units = _padded(squares.argsort(axis=1), n_units)
-        self.spans = np.sqrt(np.sort(squares, axis=1).clip(0))
+        self.spans = np.sort(squares, axis=1).clip(0)
         self.route_of = np.zeros(pivots[-1] + 1, np.intp)
         self.route_of[pivots] = np.arange(len(pivots))
-        self.band = self.spans[:, n_units // len(pivots)].mean() / 6
+        self.band = np.sqrt(self.spans[:, n_units // len(pivots)]).mean() / 6
 
 
 def _even_blocks(n_rows: int, shared: bool) -> list[slice]:
