@@ -15,6 +15,7 @@ from somlens.model.map import Map
 from somlens.model.model import Model, Target, predict_with
 from somlens.progress import announce
 from somlens.regimes.describing import regime_names, regime_rules
+from somlens.regimes.dominance import giveaways
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen
 from somlens.regimes.profiles import gather_profile, rows_by_regime, thinned
 from somlens.regimes.scatter import gather_novelty, watched_terms
@@ -71,6 +72,8 @@ def gather_evidence(problem: Problem, fit: Fit, encoder: Encoder, target: Target
     predictors = {"model": unseen.predicted, "one equation": unseen.one_equation}
     predictors |= free_predictors(problem, unseen.rows)
     scores = {name: test.overall(predicted) for name, predicted in predictors.items()}
+    warnings, without = giveaways(problem, encoder, profile, test, unseen.rows, scores["model"])
+    scores |= without
     scores["training"] = train.overall(fitted)
     regimes = {"rows": counts, "test_rows": np.bincount(held, minlength=size).astype(float)}
     regimes |= {} if target.classes else _target_levels(problem, members)
@@ -78,7 +81,7 @@ def gather_evidence(problem: Problem, fit: Fit, encoder: Encoder, target: Target
     regimes |= {f"test_{name}": values for name, values in test.by_regime(unseen.predicted, held, size).items()}
 
     return Evidence(
-        validation=problem.validation.description,
+        validation=_validation_sentence(problem, unseen),
         in_time=problem.validation.in_time,
         scores=scores,
         regimes=regimes,
@@ -91,11 +94,22 @@ def gather_evidence(problem: Problem, fit: Fit, encoder: Encoder, target: Target
         confusion=test.confusion(unseen.predicted, held, size) if target.classes else None,
         inference=fit.inference,
         rules=regime_rules(matrix, regime, fit.map, profile, counts, encoder.terms),
-        warnings=tuple(shortfalls(scores, target, np.count_nonzero(counts))),
+        warnings=(*warnings, *shortfalls(scores, target, np.count_nonzero(counts))),
         errors=() if target.classes else sorted_errors(test.measured - unseen.predicted, held, size),
         novelty=gather_novelty(matrix, regime, counts, profile, watched_terms(encoder, problem.on_map)),
         event=event,
     )
+
+
+def _validation_sentence(problem: Problem, unseen: Unseen) -> str:
+    """A method may leave some of the splits untried."""
+    validation = problem.validation
+    tested = np.zeros(len(problem.target), bool)
+    tested[unseen.rows] = True
+    tried = sum(bool(tested[test].any()) for _, test in validation.splits)
+    if tried == len(validation.splits):
+        return validation.description
+    return f"{validation.description[:-1]}; {tried} of them ({len(unseen.rows):,} rows) gave the scores."
 
 
 def _target_levels(problem: Problem, members: list[Indices]) -> dict[str, Vector]:

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from somlens.arrays import Indices, Mask, Matrix, Vector
+from somlens.arrays import Indices, Matrix, Vector
 from somlens.kernels.pool import blocks
 
 FEWEST_ROWS = 30
 JUDGED_ROWS = 3000
-JUDGED_COLUMNS = 100
-DRIFTING_SHARE = 0.15  # of the inputs
+JUDGED_COLUMNS = 500
+CLEAR, DRIFTING_SHARE = 0.2, 0.15  # so much drift in this share of the inputs,
+FAINT, FAINT_COUNT = 0.13, 8  # or in this many of them
+DESIGN_LEVELS = 25
 
 
 def follows_in_time(matrix: Matrix, target: Vector, n_classes: int) -> bool:
@@ -24,11 +26,15 @@ def follows_in_time(matrix: Matrix, target: Vector, n_classes: int) -> bool:
     inputs = matrix[rows, :: 1 + matrix.shape[1] // JUDGED_COLUMNS]
     steps = np.diff(inputs, axis=0)
     rises, falls = (steps > 0).any(axis=0), (steps < 0).any(axis=0)
-    if (rises & falls).any() and _drifts(inputs[:, rises & falls]).mean() >= DRIFTING_SHARE:
+    moves = (np.abs(steps) > 0).sum(axis=0) > 0.1 * (~np.isnan(steps)).sum(axis=0)
+    if not any(len(pd.unique(inputs[:, at])) > min(DESIGN_LEVELS, len(inputs) / 3) for at in np.flatnonzero(moves)):
+        return False  # a designed experiment: each input is held, or swept through a few levels
+    drift = _drift(inputs)[rises & falls]
+    if (drift > CLEAR).sum() > DRIFTING_SHARE * len(drift) or (drift > FAINT).sum() >= FAINT_COUNT:
         return True
     # In a table sorted by an input, the target moves smoothly because that input does.
-    sorted_by_input = ((rises != falls) & ((steps != 0).mean(axis=0) > 0.1)).any()
-    return bool(not n_classes and not sorted_by_input and _drifts(target[rows, None])[0])
+    sorted_by_input = ((rises != falls) & moves).any()
+    return bool(not n_classes and not sorted_by_input and _drift(target[rows, None])[0] > CLEAR)
 
 
 def _is_sorted(target: Vector, n_classes: int) -> bool:
@@ -38,13 +44,13 @@ def _is_sorted(target: Vector, n_classes: int) -> bool:
     return bool((steps > 0).any() != (steps < 0).any())
 
 
-def _drifts(columns: Matrix) -> Mask:
-    """A sign test per column. Values that merely repeat do not count, since designed experiments repeat theirs."""
+def _drift(columns: Matrix) -> Vector:
+    """Per column, how much more often the next value is the nearer one; 0 if that may be chance."""
     ahead = int(np.clip(len(columns) // 25, 4, 20))
     near, far = np.abs(columns[1 : 1 - ahead] - columns[:-ahead]), np.abs(columns[ahead:] - columns[:-ahead])
     nearer, further = ((near > 0) & (near < far)).sum(axis=0), ((far > 0) & (far < near)).sum(axis=0)
     compared = nearer + further
-    return np.asarray(nearer - further > np.maximum(0.16 * compared, 3.5 * np.sqrt(compared)))
+    return np.where(nearer - further > 3.5 * np.sqrt(compared), (nearer - further) / np.maximum(compared, 1), 0)
 
 
 def repeats(matrix: Matrix, target: Vector) -> Indices | None:

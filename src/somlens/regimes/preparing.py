@@ -102,7 +102,7 @@ def _choose_encoder(
         time = find_time(table, settings.time)
         named = [settings.map_features] if isinstance(settings.map_features, str) else settings.map_features
         spared = {name for name in (() if named is None else np.ravel(named)) if isinstance(name, str)}
-        inputs, said = choose_inputs(table, wanted, spared.union(about.get("wanted", ())), time, about.get("units", {}))
+        inputs, said = choose_inputs(table, wanted, spared, time, about.get("units", {}))
         notices += said
         encoder = Encoder(inputs, time=time)
     else:

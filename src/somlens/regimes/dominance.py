@@ -1,0 +1,163 @@
+"""Inputs that give the target away: a copy of it, or one input or instrument that carries the whole score."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from somlens.arrays import Array, Indices, Mask, Matrix, Vector
+from somlens.model.encoder import Encoder
+from somlens.model.equations import softmax
+from somlens.model.evidence import Profile
+from somlens.model.headline import error_text
+from somlens.model.steps import Combination
+from somlens.regimes.problem import Problem
+from somlens.regimes.profiles import thinned
+from somlens.regimes.scoring import Scorer, Scores
+from somlens.tables.names import listing
+
+MOST_ROWS = 4000
+MOST_TERMS = 200
+COPY = 0.9995  # correlation with the target
+ALONE = 0.9  # the share of the whole score that it must reach alone
+WITHOUT = 0.5  # and the share that the others must stay below
+_INSTRUMENT = re.compile(r"(.*?\d.*?|[^.:/]+)[._:/ -].+")  # "AT-101.PV", "GC3_propane" or "analyser.methane"
+
+
+def giveaways(
+    problem: Problem, encoder: Encoder, profile: Profile, test: Scorer, rows: Indices, own: dict[str, float]
+) -> tuple[list[str], Scores]:
+    """Warnings, and the score on the unseen `rows` without the inputs that carry it. `own` is the model's score."""
+    associations, target, warnings = Associations(problem, encoder, profile), test.target, []
+    if copies := associations.copies():
+        warnings.append(
+            f'{listing(copies)} {"is" if len(copies) == 1 else "are"} "{target.name}" in other units, or nearly so. '
+            "Unless that is known when a prediction is needed, the score means nothing: leave it out."
+        )
+    if not (found := associations.dominant(np.nan_to_num(own.get("r2", 0)), copies)):
+        return warnings, {}
+    without = test.overall(associations.predict_from(found.others, rows))
+    error = "log_loss" if target.classes else "rmse"
+    if without[error] < 1.25 * own[error]:
+        return warnings, {}
+    ours, theirs = (error_text(score[error], target.unit, bool(target.classes)) for score in (own, without))
+    carries, it = ("carries", "it") if len(found.names) == 1 else ("carry", "them")
+    warnings.append(
+        f"{listing(found.names)} {carries} nearly the whole score ({ours}). Without {it}, one equation has {theirs}."
+    )
+    return warnings, {f"without {listing(found.names)}": without}
+
+
+class Dominance(NamedTuple):
+    names: list[str]
+    others: Indices  # the terms that are left without them
+
+
+class Associations:
+    """The terms beside the target, on a bounded sample of rows."""
+
+    def __init__(self, problem: Problem, encoder: Encoder, profile: Profile) -> None:
+        self._problem, self._encoder, self._profile = problem, encoder, profile
+        rows = thinned(np.arange(len(problem.target)), int(np.clip(2**20 // len(encoder.terms), 300, MOST_ROWS)))
+        self._values = (problem.matrix[rows] - profile.centre) / profile.scale
+        self._present = ~np.isnan(self._values)
+        self._values[~self._present] = 0
+        target = problem.target[rows, None]
+        outcomes = (target == np.arange(problem.n_classes)) * 1.0 if problem.n_classes else target - target[0]
+        outcomes = outcomes - outcomes.mean(axis=0)
+        self._outcomes = outcomes / max(np.linalg.norm(outcomes), 1e-300)
+
+    def copies(self) -> list[str]:
+        """The inputs that are a straight line of the target, where both have a value."""
+        values, present, outcomes = self._values, self._present.astype(float), self._outcomes
+        count = np.maximum(present.sum(axis=0), 1)[:, None]
+        sums, outcome_sums = values.sum(axis=0)[:, None], present.T @ outcomes
+        products = values.T @ outcomes - sums * outcome_sums / count
+        spreads = np.einsum("ij,ij->j", values, values)[:, None] - sums**2 / count
+        outcome_spreads = present.T @ outcomes**2 - outcome_sums**2 / count
+        varied = (count >= 5) & (spreads > 1e-9) & (outcome_spreads > 1e-9)
+        copied = (varied & (products**2 >= COPY**2 * spreads * outcome_spreads)).any(axis=1)
+        # Of many classes, one may well have an input to itself.
+        inputs = self._encoder.inputs if self._problem.n_classes <= 2 else ()
+        return [given.name for given in inputs if any(copied[self._encoder.position[term]] for term in given.terms)]
+
+    def dominant(self, explained: float, copies: list[str]) -> Dominance | None:
+        """The smallest set of inputs that carries the score. `explained` is the model's R², or 0 for classes."""
+        moments = self._values.T @ self._outcomes
+        terms = np.argsort(-(moments**2).sum(axis=1), kind="stable")[: min(MOST_TERMS, len(self._values) // 3)]
+        values = self._values[:, terms] - self._values[:, terms].mean(axis=0)
+        gram, moments = values.T @ values + 1e-4 * len(values) * np.eye(len(terms)), moments[terms]
+
+        def score(chosen: Mask) -> float:
+            """R², less what so many terms gain by chance."""
+            fit = (moments[chosen] * np.linalg.solve(gram[np.ix_(chosen, chosen)], moments[chosen])).sum()
+            return float(1 - (1 - fit) * len(values) / (len(values) - chosen.sum()))
+
+        whole = max(explained, score(np.ones(len(terms), bool)))
+        if whole < 0.3:
+            return None
+        made_from = _inputs_behind(self._encoder)
+        for names in [copies] if copies else self._suspects(made_from[terms[0]]):
+            alone = np.array([made_from[term] <= set(names) for term in terms])
+            others = np.array([made_from[term].isdisjoint(names) for term in terms])
+            if others.any() and score(alone) >= ALONE * whole and _much_worse(score(others), whole):
+                return Dominance(names, terms[others])
+        return None
+
+    def _suspects(self, strongest: set[str]) -> list[list[str]]:
+        """The input that is closest to the target, then the tags of its instrument."""
+        tags = defaultdict(list)
+        for given in self._encoder.inputs:
+            if found := _INSTRUMENT.fullmatch(given.name):
+                tags[found[1]].append(given.name)
+        instruments = [names for names in tags.values() if len(names) > 1 and strongest <= set(names)]
+        return [sorted(strongest), *instruments] if len(strongest) == 1 else []
+
+    def predict_from(self, terms: Indices, rows: Indices) -> Array:
+        """Predictions for unseen `rows` by one ridge equation in `terms`."""
+        problem, profile = self._problem, self._profile
+
+        def standard(chosen: Indices) -> Matrix:
+            values = problem.matrix[np.ix_(chosen, terms)]
+            return np.nan_to_num((values - profile.centre[terms]) / profile.scale[terms]).clip(-6, 6)
+
+        predicted = np.zeros((len(rows), max(problem.n_classes, 1)))
+        for train, test in problem.validation.splits:
+            if len(places := np.flatnonzero(np.isin(rows, test))):
+                train = thinned(train, MOST_ROWS)
+                coef, intercept = _ridge(
+                    standard(train), problem.target[train], problem.weight[train], problem.n_classes
+                )
+                for part in np.array_split(places, 1 + len(places) // 8192):
+                    predicted[part] = standard(rows[part]) @ coef + intercept
+        return softmax(predicted) if problem.n_classes else predicted[:, 0]
+
+
+def _much_worse(score: float, whole: float) -> bool:
+    """Either half of the score is gone, or the error has doubled."""
+    return score < WITHOUT * whole or 1 - score > 4 * (1 - whole) + 0.02
+
+
+def _inputs_behind(encoder: Encoder) -> list[set[str]]:
+    """For each term, the inputs that it is made from."""
+    behind = {term: {given.name} for given in encoder.inputs for term in given.terms}
+    for step in encoder.added:
+        sources = encoder.input_terms if isinstance(step, Combination) else step.sources
+        behind[step.name] = set().union(*(behind[source] for source in sources))
+    return [behind[term] for term in encoder.terms]
+
+
+def _ridge(values: Matrix, target: Vector, weight: Vector, n_classes: int) -> tuple[Matrix, Vector]:
+    """Terms by outputs, and the intercepts."""
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    if not n_classes:
+        fitted = Ridge().fit(values, target, weight)
+        return fitted.coef_[:, None], np.atleast_1d(fitted.intercept_)
+    # A row of no information for each class, so that none is missing from a fold.
+    values = np.vstack([values, np.zeros((n_classes, values.shape[1]))])
+    target, weight = np.append(target, np.arange(n_classes)), np.append(weight, np.full(n_classes, 0.5))
+    fitted = LogisticRegression(tol=1e-3, max_iter=1000).fit(values, target, weight)
+    leading = n_classes - len(fitted.coef_)  # of two classes, the first has the score 0
+    return np.pad(fitted.coef_.T, ((0, 0), (leading, 0))), np.pad(fitted.intercept_, (leading, 0))
