@@ -1,12 +1,117 @@
-"""A model on one screen: the answer first, then the regimes, then what was done to the data."""
+"""A model on one screen: the answer first, then the regimes and their drivers, then what was done to the data."""
+
+from typing import Any
+
+import pandas as pd
 
 from somlens.cli.screen import say, say_all, show_table
 from somlens.model import summaries
 from somlens.model.model import Model
+from somlens.model.wording import counted, number
+
+MOST_REGIMES = 12
+MOST_DRIVERS = 3
+MOST_LINES = 8
+WORST_SAMPLES = 5
 
 
 def show_answer(model: Model) -> None:
-    say_all(summaries.headline(model))
+    if model.evidence.spectra:
+        _show_calibration(model)
+    else:
+        _show_headline(model, summaries.headline(model))
+        _show_regimes(model) if len(model.names) > 1 else _show_equation(model)
+    if notices := model.evidence.notices:
+        _section("What was done to the data")
+        say_all((f"- {notice}" for notice in notices[: 2 * MOST_LINES]), "dim")
+        if (more := len(notices) - 2 * MOST_LINES) > 0:
+            say(f"- The report has {more:,} more.", "dim")
     say()
-    show_table(summaries.regime_table(model))
-    say_all(model.evidence.notices, "dim")
+
+
+def _section(title: str) -> None:
+    say()
+    say(title, "bold")
+
+
+def _show_headline(model: Model, lines: list[str]) -> None:
+    warnings = model.evidence.warnings
+    say_all((f"Warning: {line}" for line in warnings), "yellow")
+    answer, *rest = (line for line in lines if line not in warnings)
+    say(answer, "bold")
+    say_all(rest)
+
+
+def _show_equation(model: Model) -> None:
+    if sentences := summaries.driver_sentences(model, 0):
+        _section("Drivers")
+        say_all(sentences[:MOST_LINES])
+    if len(model.equations.used) <= 2 * MOST_LINES and len(model.target.classes) <= 2:
+        _section("Equation")
+        say(summaries.equation_text(model, 0))
+
+
+def _show_regimes(model: Model) -> None:
+    regimes, drivers = summaries.regime_table(model), summaries.driver_table(model)
+    if model.evidence.event == 0:  # speak of the rarer class throughout
+        drivers["effect"] *= -1
+    used = regimes[regimes["rows"] > 0]
+    shown = used.nlargest(MOST_REGIMES, "rows").sort_index()
+    error = summaries.error_name(model)
+    scores = zip(shown[f"test_{error}"], shown["trust"], strict=True)
+    table: dict[str, Any] = {
+        "#": shown.index + 1,
+        "regime": shown["name"],
+        "rows": shown["rows"],
+        **_level(model, shown),
+        "test RMSE" if error == "rmse" else "test log loss": [_score(*score) for score in scores],
+        "top drivers": [_top_drivers(drivers[drivers["regime"] == regime]) for regime in shown.index],
+    }
+    say()
+    show_table(pd.DataFrame(table))
+    doubt = " A ? marks one that may be chance." if any("?" in "".join(top) for top in table["top drivers"]) else ""
+    say(f"Beside each driver is the change in {_output(model)} over its usual range.{doubt}", "dim")
+    if len(shown) < len(used):
+        say(f"These are the largest; the report has all {counted(len(used), 'regime')}.", "dim")
+
+
+def _level(model: Model, regimes: pd.DataFrame) -> dict[str, object]:
+    target = model.target
+    if not target.classes:
+        return {f"mean {target.name}": regimes["target_mean"]}
+    shares = regimes[[f"share_{label}" for label in target.classes]].to_numpy()
+    if (event := model.evidence.event) is not None:
+        return {f'"{target.classes[event]}"': [f"{share:.0%}" for share in shares[:, event]]}
+    return {"most common": [f"{target.classes[row.argmax()]} {row.max():.0%}" for row in shares]}
+
+
+def _score(error: float, trust: str) -> str:
+    return trust if trust == "untested" else number(error) + (" weak" if trust == "weak" else "")
+
+
+def _top_drivers(drivers: pd.DataFrame) -> tuple[str, ...]:
+    supported = drivers[drivers["supported"]]
+    top = (supported if len(supported) else drivers).drop_duplicates("feature").head(MOST_DRIVERS)
+    return tuple(
+        f"{driver['feature']} {'+' * (driver['effect'] > 0)}{number(driver['effect'], 2)}"
+        + ("" if driver["supported"] else "?")
+        + (f" ({driver['class']})" if "class" in driver else "")
+        for driver in top.to_dict("records")
+    )
+
+
+def _output(model: Model) -> str:
+    target = model.target
+    if len(target.classes) == 2:
+        return f'the log odds of "{target.classes[model.evidence.event or 0]}"'
+    return "the class's score" if target.classes else target.name + (f" ({target.unit})" if target.unit else "")
+
+
+def _show_calibration(model: Model) -> None:
+    from somlens.model.spectra_summary import sample_table, score_table, spectra_headline
+
+    _show_headline(model, spectra_headline(model))
+    say()
+    show_table(score_table(model).reset_index())
+    _section("The samples that fit worst")
+    show_table(sample_table(model).head(WORST_SAMPLES))

@@ -50,7 +50,6 @@ def predict(
     if reasons < 0 or (lab_delay and not lab):
         raise InputError("--reasons counts inputs, from 1." if reasons < 0 else "--lab-delay needs --lab.")
     with working():
-        from somlens.jobs.correcting import correct_scores
         from somlens.jobs.scoring import read_for_model, read_lab_for_model, score_table
         from somlens.model.file import load_model
         from somlens.tables.writing import check_table_path, write_table
@@ -60,13 +59,15 @@ def predict(
         rows = read_for_model(fitted, data, reading)
         scores = score_table(fitted, rows, coverage=coverage, reasons=reasons)
         if lab:
+            from somlens.jobs.correcting import correct_scores
+
             scores = correct_scores(fitted, scores, rows, read_lab_for_model(fitted, lab), lab_delay)
     show_scores(scores)
     return 0 if deliver({table: lambda path: write_table(scores, path)}) else 1
 
 
 def show_scores(scores: "pd.DataFrame") -> None:
-    from somlens.jobs.sheet import counted
+    from somlens.model.wording import counted
 
     say(f"Predicted {counted(scores['prediction'].count(), 'row')}.")
     if novel := scores["novel"].sum():

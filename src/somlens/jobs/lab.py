@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from somlens.errors import InputError
-from somlens.jobs.sheet import Sheet, counted, has_column
+from somlens.jobs.sheet import Sheet, has_column
 from somlens.model.cells import label_of
+from somlens.model.wording import counted
 from somlens.tables.joining import find_key, pooled, rows_before, sample_ids
 from somlens.tables.names import listing
 from somlens.tables.screening import identifiers, time_column
@@ -84,6 +85,18 @@ def join_by_time(sheet: Sheet, lab: Sheet, reach: float) -> None:
     )
     if is_clock(sampled) and not (sampled % DAY > 0).any() and usual_step(sheet.times()) < DAY:
         sheet.notices.append(f"{lab.source} has dates but no times of day, so its samples count as taken at midnight.")
+
+
+def gather_stray_samples(sheet: Sheet) -> None:
+    """Where samples have rows of their own, with a time and no inputs, join them as if they came from a lab file."""
+    measured = sheet.rows[sheet.target].notna().to_numpy()
+    tags = sheet.rows.drop(columns=[sheet.time, sheet.target]).select_dtypes("number")
+    if not measured.any() or (blank := tags.isna().all(axis=1).to_numpy()).all() or blank[measured].mean() < 0.1:
+        return
+    values = sheet.rows[sheet.target].set_axis(sheet.times()).dropna()
+    sheet.keep(~blank)
+    placed = place_samples(sheet, values)
+    sheet.notices.append(f'{counted(placed, "sample")} of "{sheet.target}" were each joined to the values before it.')
 
 
 def place_samples(sheet: Sheet, values: pd.Series, reach: float = 0.0) -> int:

@@ -63,7 +63,7 @@ class MethodOptions:
     topology: Literal["hexagonal", "rectangular"] = "hexagonal"
     """How the map's units are laid out."""
     threshold: float | None = None
-    """Of two classes, predict the second above this probability. Default: chosen by validation."""
+    """Of two classes, predict the rarer above this probability. Default: chosen by validation."""
     balanced: bool = False
     """Give each class the same weight, however rare."""
     seed: int = 0

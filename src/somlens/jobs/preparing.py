@@ -10,11 +10,12 @@ import pandas as pd
 
 from somlens.errors import InputError
 from somlens.jobs.conditions import rows_where
-from somlens.jobs.lab import choose_join, join_by_id, join_by_time
+from somlens.jobs.lab import choose_join, gather_stray_samples, join_by_id, join_by_time
 from somlens.jobs.options import FitOptions, chosen
-from somlens.jobs.sheet import Sheet, counted
+from somlens.jobs.sheet import Sheet
 from somlens.jobs.targets import count_samples_once, settle_kind
 from somlens.jobs.timing import NONE, needed_step, order_in_time, put_on_grid
+from somlens.model.wording import counted
 from somlens.progress import announce
 from somlens.tables.names import like
 from somlens.tables.options import ReadOptions
@@ -60,6 +61,8 @@ def prepare(data: pd.DataFrame, lab: pd.DataFrame | None, options: FitOptions, *
         sheet.rows[target] = settle_kind(sheet, sheet.rows[target], options.classes)
         if not spectra and not any(like(word, [target]) for word in options.as_is):
             count_samples_once(sheet)
+        if sheet.time and not options.every:
+            gather_stray_samples(sheet)
     elif samples.key:
         join_by_id(sheet, samples)
     every = options.every or (None if spectra else needed_step(sheet))

@@ -11,12 +11,13 @@ from somlens.errors import InputError
 from somlens.jobs.conditions import rows_where
 from somlens.jobs.options import FitOptions, chosen
 from somlens.jobs.preparing import prepare, read_file
-from somlens.jobs.sheet import Sheet, counted, has_column
+from somlens.jobs.sheet import Sheet, has_column
 from somlens.jobs.timing import NONE, order_in_time, put_on_grid
 from somlens.model.explaining import top_reasons
 from somlens.model.intervals import predict_interval
 from somlens.model.model import Model
 from somlens.model.novelty import novelty_reasons
+from somlens.model.wording import counted
 from somlens.progress import announce
 from somlens.tables.options import ReadOptions
 from somlens.tables.screening import identifiers

@@ -55,7 +55,3 @@ def has_column(name: str, columns: Iterable[str]) -> str | None:
         return find_column(name, columns)
     except InputError:
         return None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

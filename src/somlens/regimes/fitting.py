@@ -29,7 +29,12 @@ def fit_model(
         prepared = prepare(X, y, settings, sample_weight, groups, classes, inputs)
         if settings.threshold != "auto" and prepared.problem.n_classes != 2:
             raise InputError(f"A threshold needs two classes, and there are {prepared.problem.n_classes}.")
-        fit = _run_method(prepared.problem, settings)
+        if prepared.past:
+            from somlens.regimes.lagged_fit import fit_with_lags
+
+            prepared, fit = fit_with_lags(prepared, prepared.past, settings, _run_method)
+        else:
+            fit = _run_method(prepared.problem, settings)
         return finish_model(prepared.problem, fit, prepared.encoder, prepared.target, prepared.notices, settings)
 
 

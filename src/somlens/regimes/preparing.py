@@ -14,6 +14,7 @@ from somlens.model.cells import as_frame, is_frame
 from somlens.model.encoder import Encoder, Input
 from somlens.model.model import Target
 from somlens.regimes.choosing_inputs import choose_inputs, derived_steps, find_time, named_columns, terms_on_map
+from somlens.regimes.past import Past
 from somlens.regimes.problem import Problem, Settings
 from somlens.regimes.targets import as_column, class_target, class_weights, number_target, sample_weights
 from somlens.regimes.validation import choose_validation, listed_splits
@@ -28,6 +29,7 @@ class Prepared:
     encoder: Encoder
     target: Target
     notices: tuple[str, ...]
+    past: Past | None = None  # where lags are asked for
 
 
 def prepare(
@@ -51,7 +53,7 @@ def prepare(
     # Every row is encoded, since one without a target may be the past of one that has it.
     matrix = encoder.encode(table)
     times = encoder.times(table) if encoder.time else None
-    rows = _usable_rows(table, matrix, encoder, values, weight, target, notices)
+    rows = _usable_rows(table, matrix, encoder, values, weight, target, bool(settings.lags), notices)
     rows, row_times = (rows, None) if times is None else _in_time_order(rows, times, notices)
     owned = not (isinstance(table, np.ndarray) and np.may_share_memory(table, matrix))
     kept = _take(matrix, rows, in_place=owned and not settings.lags)
@@ -63,13 +65,14 @@ def prepare(
         len(target.classes),
         cv=listed_splits(settings.cv, rows, len(table)) if listed else settings.cv,
         groups=None if groups is None else as_column(groups, len(table), "groups").to_numpy()[rows],
-        times=row_times,
+        times=rows if row_times is None and settings.lags else row_times,  # lags say that the rows are in time
         seed=settings.seed,
     )
     weight = weight[rows] / weight[rows].mean()
     mask = terms_on_map(encoder, on_map)
     problem = Problem(kept, values[rows], weight, len(target.classes), encoder.terms, mask, validation, row_times)
-    return Prepared(problem, encoder, target, tuple(notices))
+    past = Past.of(encoder, matrix, times, rows) if settings.lags else None
+    return Prepared(problem, encoder, target, tuple(notices), past)
 
 
 def _table_and_attrs(X: Any, named: bool) -> tuple[Any, dict[str, Any]]:
@@ -117,7 +120,14 @@ def _choose_encoder(
 
 
 def _usable_rows(
-    table: Any, matrix: Matrix, encoder: Encoder, values: Vector, weight: Vector, target: Target, notices: list[str]
+    table: Any,
+    matrix: Matrix,
+    encoder: Encoder,
+    values: Vector,
+    weight: Vector,
+    target: Target,
+    lagged: bool,
+    notices: list[str],
 ) -> Indices:
     inputs = matrix[:, : len(encoder.input_terms)]
     wanted = ~np.isnan(values) & (weight > 0)
@@ -133,6 +143,8 @@ def _usable_rows(
     }
     reasons = [f"{_rows(mask.sum())} with {why}" for why, mask in left_out.items() if mask.any()]
     notices += [f"Left out of fitting: {reason}." for reason in reasons]
+    if lagged and np.isnan(values).any():
+        notices[-len(reasons)] = f"Used only as history: {reasons[0]}."
     rows = np.flatnonzero(wanted & ~blank)
     if len(rows) < FEWEST_ROWS:
         without = f", without {' and '.join(reasons)}" if reasons else ""

@@ -1,0 +1,145 @@
+"""Finding the stretches of each input's past that tell most about the target.
+
+Windows are added one at a time, each the best of all inputs, and moved again once the others are known. Each must pay
+a price in twice the log likelihood: more for an input not yet in, and more the further back it reaches, since one of
+so many windows always fits by chance. Series that drift fit each other by chance too, so the errors are whitened, and
+the likelihood is discounted for the memory that is left. An input that passes must prove itself once more with
+all drift taken out.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from somlens.arrays import Indices, Matrix, Vector
+from somlens.regimes.lag_windows import Candidates, History, Window, spread_edges
+from somlens.regimes.whitening import Whitening, redundancy
+
+MOST_WINDOWS = 40
+MOST_CELLS = 20_000_000
+MOST_EDGES = 300
+NEW_INPUT = 10.0  # these three are prices
+FURTHER_WINDOWS = (10.0, 6.0, 2.0)
+REACH = 2.0
+LOOK_AHEAD = 3  # inputs may be worth their price only together
+FEW = 8  # beyond so many windows, only the same input's are moved
+
+Chosen = dict[Window, Vector]
+
+
+@dataclass(frozen=True)
+class Offer:
+    worth: float  # beyond its price
+    window: Window
+    values: Vector
+
+
+def find_windows(history: History, target: Matrix, columns: Sequence[int], horizon: int) -> list[Window]:
+    """`target` has a row per sample, and a column for a number or for each class."""
+    edges = spread_edges(horizon, int(np.clip(MOST_CELLS / len(columns) / len(target), 12, MOST_EDGES)))
+    prices = NEW_INPUT + 2 * np.log(len(columns)), *FURTHER_WINDOWS
+
+    def search(among: Iterable[int], whitening: Whitening) -> list[Window]:
+        return _Search(history, target, whitening, prices).run(among, edges)
+
+    def errors_of(windows: list[Window]) -> Matrix:
+        return _fit([np.ones(len(target)), *map(history.values, windows)], target)[1]
+
+    windows = search(columns, first := Whitening.of_memory(target))
+    # Most of the target's memory may have been its inputs'.
+    if abs((second := Whitening.of_memory(errors_of(windows))).memory - first.memory) > 0.2:
+        windows = search(columns, second)
+    if suspects := {window.column for window in windows}:
+        proven = {window.column for window in search(suspects, Whitening.of_drift(errors_of(windows)))}
+        windows = windows if proven == suspects else search(proven, second)
+    return windows
+
+
+@dataclass
+class _Search:
+    history: History
+    measured: Matrix
+    whitening: Whitening
+    prices: tuple[float, ...]  # of an input's first window, its second, and so on
+
+    def __post_init__(self) -> None:
+        self.target = self.whitening.apply(self.measured)
+
+    def run(self, columns: Iterable[int], edges: Indices) -> list[Window]:
+        self.candidates = self._candidates(sorted(columns), edges)
+        chosen = self._pruned(self._grown())
+        for window in list(chosen):
+            if (finer := _edges_around(window, edges)) is not None:
+                self._move(chosen, window, self._candidates([window.column], finer)[window.column])
+        return sorted(chosen)
+
+    def _candidates(self, columns: list[int], edges: Indices) -> dict[int, Candidates]:
+        bounds = self.history.bounds(edges)
+        totals = (self.whitening.apply(self.history.totals(column, edges, bounds)) for column in columns)
+        return {column: Candidates(column, edges, sums) for column, sums in zip(columns, totals, strict=True)}
+
+    def _grown(self) -> Chosen:
+        chosen: Chosen = {}
+        best, worth, misses = dict(chosen), 0.0, 0
+        while len(chosen) < min(MOST_WINDOWS, len(self.target) / 8) and misses < LOOK_AHEAD:
+            if (offer := self._best(self.candidates.values(), chosen)) is None:
+                break
+            chosen[offer.window] = offer.values
+            for window in [other for other in chosen if len(chosen) <= FEW or other.column == offer.window.column][:-1]:
+                self._move(chosen, window, self.candidates[window.column])
+            worth, misses = worth + offer.worth, misses + 1
+            if worth > 0:
+                best, worth, misses = dict(chosen), 0.0, 0
+        return best
+
+    def _move(self, chosen: Chosen, window: Window, candidates: Candidates) -> None:
+        if offer := self._best([candidates], _without(chosen, window)):
+            del chosen[window]
+            chosen[offer.window] = offer.values
+
+    def _pruned(self, chosen: Chosen) -> Chosen:
+        for window in list(chosen):
+            offer = self._best([self.candidates[window.column]], others := _without(chosen, window))
+            if offer is None or offer.worth <= 0:
+                chosen = others
+        return chosen
+
+    def _best(self, among: Iterable[Candidates], chosen: Chosen) -> Offer | None:
+        basis, errors = _fit(list(chosen.values()), self.target)
+        total, outputs = np.square(errors).sum(), errors.shape[1]
+        if total <= 1e-12 * np.square(self.target).sum():
+            return None
+        freedom = (len(errors) - len(chosen) - 2) * max(outputs - 1, 1)
+        offers = []
+        for candidates in among:
+            shares = np.minimum(candidates.gains(basis, errors) / total, 1 - 1e-12)
+            if not shares.any():
+                continue
+            evidence = -freedom * np.log1p(-shares)
+            values = candidates.window(int(evidence.argmax()))[1]
+            evidence /= redundancy(values - basis @ (basis.T @ values), errors)
+            has = sum(window.column == candidates.column for window in chosen)
+            price = self.prices[min(has, len(self.prices) - 1)]
+            worth = evidence - price - REACH * np.log(candidates.far) - 2 * max(outputs - 2, 0)
+            at = int(np.where(shares > 0, worth, -np.inf).argmax())
+            offers.append(Offer(worth[at], *candidates.window(at)))
+        return max(offers, key=lambda offer: offer.worth, default=None)
+
+
+def _without(chosen: Chosen, window: Window) -> Chosen:
+    return {other: values for other, values in chosen.items() if other != window}
+
+
+def _fit(columns: list[Vector], target: Matrix) -> tuple[Matrix, Matrix]:
+    """An orthonormal basis of the columns, and the errors of least squares on them."""
+    basis = np.linalg.qr(np.column_stack(columns))[0] if columns else np.zeros((len(target), 0))
+    return basis, target - basis @ (basis.T @ target)
+
+
+def _edges_around(window: Window, edges: Indices) -> Indices | None:
+    """Finer edges between the neighbours of a window's ends, if those are more than a step apart."""
+    ends = np.searchsorted(edges, [window.near, window.far])
+    spans = [np.linspace(edges[max(at - 2, 0)], edges[min(at + 2, len(edges) - 1)], 9) for at in ends]
+    finer = np.unique(np.concatenate([*spans, edges[ends]]).round().astype(np.int64))
+    return None if np.isin(finer, edges).all() else finer

@@ -1,0 +1,63 @@
+"""Fitting with lags, so that choosing them does not flatter the reported error.
+
+The model's lags are chosen on all its rows. Each tested stretch is predicted by a model whose lags were chosen again,
+on the rows before it alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from somlens.arrays import Indices
+from somlens.model.steps import Lag
+from somlens.progress import announce, listening
+from somlens.regimes.lags import choose_lags, lag_notices
+from somlens.regimes.past import Past
+from somlens.regimes.preparing import Prepared
+from somlens.regimes.problem import Fit, Problem, Settings, Unseen
+
+
+def fit_with_lags(
+    prepared: Prepared, past: Past, settings: Settings, method: Callable[[Problem, Settings], Fit]
+) -> tuple[Prepared, Fit]:
+    plain = prepared.problem
+
+    def chosen_on(rows: Indices) -> tuple[Lag, ...]:
+        return choose_lags(settings.lags, past, past.rows[rows], plain.target[rows], plain.n_classes)
+
+    announce("Finding delays")
+    lags = chosen_on(np.arange(len(plain.target)))
+    problem = _with_lags(plain, past, lags)
+    fit = method(problem, settings)
+
+    again = replace(settings, shape=(fit.map.grid.rows, fit.map.grid.columns))
+    splits = [split for split in plain.validation.splits if np.isin(split[1], fit.unseen.rows).any()]
+    parts = []
+    for done, split in enumerate(splits):
+        announce("Testing the delays on later rows", done / len(splits))
+        with listening(lambda *_: None):
+            if (earlier := chosen_on(split[0])) != lags:
+                trial = replace(plain, validation=replace(plain.validation, splits=(split,)))
+                parts.append(method(_with_lags(trial, past, earlier), again).unseen)
+
+    notices = (*prepared.notices, *lag_notices(settings.lags, past, lags))
+    lagged = replace(prepared, problem=problem, encoder=prepared.encoder.with_steps(*lags), notices=notices)
+    return lagged, replace(fit, unseen=_merged([*parts, fit.unseen]))
+
+
+def _with_lags(problem: Problem, past: Past, lags: tuple[Lag, ...]) -> Problem:
+    sources = [past.encoder.position[lag.source] for lag in lags]
+    return replace(
+        problem,
+        matrix=np.ascontiguousarray(np.column_stack([problem.matrix, *map(past.values, lags)])),
+        terms=problem.terms + tuple(lag.name for lag in lags),
+        on_map=np.append(problem.on_map, problem.on_map[sources]),
+    )
+
+
+def _merged(parts: list[Unseen]) -> Unseen:
+    """Each row's prediction from the first part that has one."""
+    rows, first = np.unique(np.concatenate([part.rows for part in parts]), return_index=True)
+    predicted = np.concatenate([part.predicted for part in parts])
+    return Unseen(rows, predicted[first], np.concatenate([part.one_equation for part in parts])[first])

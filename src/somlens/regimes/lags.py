@@ -1,0 +1,85 @@
+"""The `lags` setting as steps of the encoder: the delays that a user gives, and those that a search finds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from somlens.arrays import Indices, Vector
+from somlens.errors import InputError
+from somlens.model.steps import Lag
+from somlens.regimes.lag_search import find_windows
+from somlens.regimes.lag_windows import History, tamed
+from somlens.regimes.past import Past
+from somlens.tables.names import match_columns
+from somlens.tables.spans import is_clock, parse_span
+
+AUTO = "auto"
+FEWEST_SAMPLES = 20
+MOST_SAMPLES = 5000
+
+
+def choose_lags(setting: Any, past: Past, rows: Indices, target: Vector, n_classes: int) -> tuple[Lag, ...]:
+    """The steps that `setting` asks for. A search learns from `rows` alone, whose values `target` has."""
+    given, searched = _read_setting(setting, past)
+    found = _search(past, searched, rows, target, n_classes) if searched and len(rows) >= FEWEST_SAMPLES else []
+    return tuple({lag.name: lag for lag in given + found if lag.name not in past.encoder.position}.values())
+
+
+def lag_notices(setting: Any, past: Past, lags: tuple[Lag, ...]) -> list[str]:
+    given, searched = _read_setting(setting, past)
+    found = [lag for lag in lags if lag not in given]
+    notices = []
+    if given:
+        more = f", and {len(given) - 1:,} more" if len(given) > 1 else ""
+        notices.append(f"Added to the inputs as asked: {given[0].name}{more}.")
+    if found:
+        more = f"; and {len(found) - 8} more" if len(found) > 8 else ""
+        notices.append(f"Delays found: {'; '.join(lag.name for lag in found[:8])}{more}.")
+    elif searched:
+        notices.append(f"No delay of up to {past.span(past.horizon * past.step)} helps more than chance would.")
+    return notices
+
+
+def _read_setting(setting: Any, past: Past) -> tuple[list[Lag], list[str]]:
+    """The lags that are given, and the terms whose lags are to be found."""
+    if not isinstance(setting, Mapping) and setting != AUTO:
+        raise InputError(f'lags must be "auto" or delays by input, such as {{"feed": "40min"}}, not {setting!r}.')
+    encoder = past.encoder
+    categories = {term for given in encoder.inputs if given.levels for term in given.terms}
+    numbers = [term for term in encoder.terms if term not in categories]
+    given, searched = [], {}
+    for pattern, wishes in (setting if isinstance(setting, Mapping) else {"*": AUTO}).items():
+        sources = match_columns([pattern], numbers, "The list of numeric inputs")
+        for wish in wishes if isinstance(wishes, list | tuple | range) else [wishes]:
+            if wish == AUTO:
+                searched |= dict.fromkeys(sources)
+            elif (ends := _ends(str(wish), past))[1] > past.step:
+                given += [past.lag(source, *ends) for source in sources]
+    return given, list(searched)
+
+
+def _ends(wish: str, past: Past) -> tuple[float, float]:
+    """Read "40min", "1h..2h" with both ends, or "0..30min", which is the last 30 minutes."""
+    first, *rest = (parse_span(part, is_clock(past.times)) for part in wish.split("..", 1))
+    near, far = sorted([first, rest[0] if rest else first])
+    return near, far + past.step if near else far
+
+
+def _search(past: Past, sources: list[str], rows: Indices, target: Vector, n_classes: int) -> list[Lag]:
+    order = np.argsort(past.times, kind="stable")  # rows without a time come last
+    position = np.argsort(order)
+    # Nothing after the last row to learn from is looked at, and the first rows have no past to compare.
+    order = order[: position[rows][~np.isnan(past.times[rows])].max(initial=0) + 1]
+    steps, horizon = (past.times[order] - past.times[order[0]]) / past.step, past.horizon
+    usable = np.flatnonzero((position[rows] >= horizon) & (position[rows] < len(order)))
+    usable = usable[:: 1 + len(usable) // MOST_SAMPLES]
+    if len(usable) < FEWEST_SAMPLES:
+        return []
+    inputs = past.matrix[: len(order)] if (np.diff(order) == 1).all() and not order[0] else past.matrix[order]
+    values = target[usable]
+    outputs = (values[:, None] == np.unique(values)).astype(float) if n_classes else tamed(values)[:, None]
+    columns = [past.encoder.position[source] for source in sources]
+    windows = find_windows(History(inputs, steps, position[rows[usable]]), outputs, columns, horizon)
+    terms = past.encoder.terms
+    return [past.lag(terms[w.column], w.near * past.step, w.far * past.step) for w in windows if w.far > 1]

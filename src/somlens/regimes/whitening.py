@@ -1,0 +1,43 @@
+"""Taking the memory out of series, so that their correlation means something."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import lfilter
+
+from somlens.arrays import Matrix, Vector
+
+MOST_MEMORY = 0.9
+SMOOTHINGS = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """white[t] = value[t] - memory * value[t - 1] + smoothing * white[t - 1]"""
+
+    memory: float
+    smoothing: float = 0.0
+
+    @classmethod
+    def of_memory(cls, errors: Matrix) -> "Whitening":
+        """For errors that fade."""
+        centred = errors - errors.mean(axis=0)
+        return cls(float(np.clip((centred[1:] * centred[:-1]).sum() / (np.square(centred).sum() or 1), 0, MOST_MEMORY)))
+
+    @classmethod
+    def of_drift(cls, errors: Matrix) -> "Whitening":
+        """For errors that wander off, with noise on top: each value less a moving mean of those before it."""
+        return min((cls(1, each) for each in SMOOTHINGS), key=lambda option: np.square(option.apply(errors)).sum())
+
+    def apply(self, values: Matrix) -> Matrix:
+        centred = values - values.mean(axis=0)
+        white = lfilter([1, -self.memory], [1, -self.smoothing], centred - centred[0] * (self.memory == 1), axis=0)[1:]
+        return np.asarray(white - white.mean(axis=0))
+
+
+def redundancy(values: Vector, errors: Matrix) -> float:
+    """How many samples count as one when series with memory are correlated (Bartlett's formula)."""
+    errors = errors - np.outer(values, values @ errors / (values @ values))
+    power = np.abs(np.fft.rfft(np.column_stack([values, errors]), 2 * len(values), axis=0)) ** 2
+    ours, theirs = np.fft.irfft([power[:, 0], power[:, 1:].sum(axis=1)])[:, : len(values) // 4]
+    return max(1.0, float(2 * ours @ theirs / (ours[0] * theirs[0] or 1) - 1))
