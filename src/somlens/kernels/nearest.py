@@ -74,9 +74,9 @@ def scan(
 ) -> None:
     """Write the best unit, a bound on the distance to it, and a verdict, for each of `rows`.
 
-    A route lists units by their squared distance (`spans`) from a pivot. With several routes, `units` comes in holding each
-    row's route and `distances` its distance from that pivot; a unit further from the pivot than that plus the best
-    distance so far cannot win, which ends the route.
+    A route lists units by their squared distance (`spans`) from a pivot. With several routes, `units` comes in
+    holding each row's route and `distances` its distance from that pivot; a unit further from the pivot than that plus
+    the best distance so far cannot win, which ends the route.
 
     Rows with gaps need `slack`: for each input, the most that it adds to the squared distance between two units.
     """

@@ -70,7 +70,7 @@ class Search:
         if verdicts.any():
             if gaps.any():
                 look(gaps.nonzero()[0].view(np.uintp), self._slack)
-            settle(data, verdicts.nonzero()[0], self.codebook, self._slack.argmax(), units)
+            settle(data, verdicts.nonzero()[0], self.codebook, int(self._slack.argmax()), units)
         return units, gaps
 
     @cached_property

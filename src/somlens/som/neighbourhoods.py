@@ -23,7 +23,7 @@ def gaussian(values: Matrix, grid: Grid, radius: float) -> Matrix:
         pooled = raised.reshape(-1, columns) @ _line(columns, radius)
     else:
         pooled = _hexagonal(sheet, radius)
-    return pooled.reshape(sheet.shape).transpose(0, 2, 1).reshape(values.shape)
+    return np.asarray(pooled).reshape(sheet.shape).transpose(0, 2, 1).reshape(values.shape)
 
 
 def _hexagonal(sheet: Array, radius: float) -> Array:

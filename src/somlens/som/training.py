@@ -18,12 +18,12 @@ from somlens.som.nearest import kernel_rows
 from somlens.som.starts import AXES_ROWS, filled_sample, principal_start
 
 END_RADIUS = 0.7
-EPOCHS = 15
+EPOCHS = 20
 
 # A sampled epoch puts this many rows behind each unit's smoothed mean...
 ROWS_PER_MEAN = 100
 # ...or more, where that is cheap beside the last epoch: up to this share of the table, within these bounds.
-CHEAP_SHARE = 0.04
+CHEAP_SHARE = 0.1
 FEWEST_ROWS, MOST_CHEAP_ROWS = 1000, 20_000
 
 
