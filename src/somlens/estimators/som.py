@@ -29,7 +29,7 @@ class SOM(TransformerMixin, BaseEstimator):
     topology : "hexagonal" or "rectangular".
     start : "pca" lays the map on the two main axes, and "random" on random rows. An array is a codebook to refine.
     neighbourhood : "gaussian" or "bubble".
-    epochs : how many, or None for 15. All but the last may run on a sample of the rows.
+    epochs : how many, or None for 20. All but the last may run on a sample of the rows.
     start_radius, end_radius : the neighbourhood in the first and last epoch, in steps between neighbours: a Gaussian's
         standard deviation, or a bubble's reach. A wide end gives a smooth map, and 0 ends as k-means.
     random_state : seeds the samples and the random start.
