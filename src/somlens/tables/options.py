@@ -17,7 +17,7 @@ class ReadOptions:
     separator: str | None = None
     """What separates the columns of a text file: one character, "tab" or "space"."""
     decimal: Literal[".", ","] | None = None
-    """The decimal mark."""
+    """The decimal mark, where the numbers do not show it (1,234)."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """The order of day, month and year in dates such as 01/02/03."""
     encoding: str | None = None

@@ -1,27 +1,65 @@
-"""A file in, a table out."""
+"""A file in, a table out: the steps of reading, in their order."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from somlens.errors import InputError
 from somlens.saving import PathLike
+from somlens.tables.codes import blank_codes
+from somlens.tables.draft import Draft
+from somlens.tables.labels import tidy_labels
+from somlens.tables.long_form import widen
+from somlens.tables.names import like
+from somlens.tables.numbers import read_numbers
 from somlens.tables.options import ReadOptions
+from somlens.tables.pairs import align_pairs
+from somlens.tables.parquet import read_parquet
+from somlens.tables.sources import open_source
+from somlens.tables.splitting import no_rows, split_rows, split_text
+from somlens.tables.times import read_times, unfold_clock_changes
+from somlens.tables.vocabulary import UNNAMED
+from somlens.tables.workbooks import sheet_rows
 
 
 def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
-    """Read a file as its author meant it. The options are the fields of `ReadOptions`."""
-    ReadOptions(**options)
-    file = Path(path)
-    if not file.is_file():
-        raise InputError(f"There is no file {path}.")
-    if file.suffix.lower() == ".parquet":
-        frame = pd.read_parquet(file)
-    elif file.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        frame = pd.read_excel(file, engine="calamine")
+    """Read delimited text (also zipped), a workbook or Parquet as its author meant it.
+
+    The options are the fields of `ReadOptions`. The frame's `attrs` hold "units" by column, "notices" of whatever was
+    left out or reinterpreted, and the "source" file's name.
+    """
+    draft = _load(path, ReadOptions(**options))
+    read_times(draft)
+    unfold_clock_changes(draft)
+    align_pairs(draft)
+    widen(draft, _as_is(draft))
+    read_numbers(draft)
+    as_is = _as_is(draft)
+    tidy_labels(draft, as_is)
+    blank_codes(draft, as_is)
+    return draft.to_frame()
+
+
+def _load(path: PathLike, options: ReadOptions) -> Draft:
+    source = open_source(path, options.sheet)
+    draft = Draft(source.name, options, decimal=options.decimal)
+    if source.member:
+        draft.say(f'Read "{source.member}" from the zip; --sheet chooses another file.')
+    if source.format == "parquet":
+        read_parquet(source.data, draft)
+    elif source.format == "workbook":
+        split_rows(sheet_rows(source.data, draft, None if source.member else options.sheet), draft)
     else:
-        frame = pd.read_csv(file, engine="pyarrow")
-    frame = frame.rename(columns=str)
-    frame.attrs = {"units": {}, "notices": [], "source": file.name}
-    return frame
+        split_text(source.data, draft)
+    draft.columns = {
+        name: column
+        for name, column in draft.columns.items()
+        if column.null_count < len(column) or not UNNAMED.fullmatch(name)
+    }
+    if not draft.height:
+        raise no_rows(draft.source)
+    return draft
+
+
+def _as_is(draft: Draft) -> set[str]:
+    """A pattern may fit nothing: the same options read the process file and the lab file."""
+    return {name for pattern in draft.options.as_is for name in like(pattern, draft.columns)}

@@ -1,12 +1,11 @@
 """Runs of equal values."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+
+from somlens.arrays import Array, Indices
 
 
-def runs(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def runs(values: Array) -> tuple[Indices, Indices]:
     """Where each run of equal neighbours starts, and its length."""
     starts = np.flatnonzero(np.concatenate([[len(values) > 0], values[1:] != values[:-1]]))
     return starts, np.diff(starts, append=len(values))

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from somlens.arrays import Mask, Vector
 from somlens.tables.names import listing
 from somlens.tables.runs import runs
-from somlens.tables.vocabulary import ELAPSED, IDENTIFIER, TIME, UNNAMED, named
+from somlens.tables.vocabulary import ELAPSED, UNNAMED, named, names_id, names_time
 
 _FEWEST_ROWS = 5
 _SHORTEST_SPELL = 10
@@ -46,14 +46,14 @@ def _label_kind(name: str, column: pd.Series) -> str | None:
     if pd.api.types.infer_dtype(present) in ("integer", "floating", "mixed-integer-float", "decimal"):
         return _number_kind(name, present.to_numpy(dtype=float))
     distinct = present.nunique()
-    mostly = distinct > 0.9 * len(present) or (distinct > max(20, len(present) / 5) and named(name, IDENTIFIER))
+    mostly = distinct > 0.9 * len(present) or (distinct > max(20, len(present) / 5) and names_id(name))
     return "an id" if mostly else None
 
 
-def _number_kind(name: str, values: NDArray[np.float64]) -> str | None:
+def _number_kind(name: str, values: Vector) -> str | None:
     if len(values) < _FEWEST_ROWS:
         return None
-    if values[0] > 1e9 and named(name, TIME) and (np.diff(values) >= 0).all():
+    if values[0] > 1e9 and names_time(name) and (np.diff(values) >= 0).all():
         return "a time stamp"
     if values[0] != np.floor(values[0]) or (values != np.floor(values)).any() or named(name, ELAPSED):
         return None
@@ -61,12 +61,12 @@ def _number_kind(name: str, values: NDArray[np.float64]) -> str | None:
     counts_up = distinct == len(values) == np.ptp(values) + 1
     if UNNAMED.fullmatch(name):
         return "a row number" if counts_up else "an id" if distinct == len(values) and _rises(values) else None
-    if named(name, IDENTIFIER) and (distinct > 0.9 * len(values) or (distinct > 20 and _rises(values))):
+    if names_id(name) and (distinct > 0.9 * len(values) or (distinct > 20 and _rises(values))):
         return "a row number" if counts_up else "an id"
     return "a row number" if counts_up and (values.min() in (0, 1) or len(values) >= 50) else None
 
 
-def _rises(values: NDArray[np.float64]) -> bool:
+def _rises(values: Vector) -> bool:
     return bool((np.diff(values) >= 0).mean() > 0.9)
 
 
@@ -104,7 +104,7 @@ def health_notices(frame: pd.DataFrame) -> list[str]:
     return notices
 
 
-def _is_lively(values: NDArray[np.float64]) -> bool:
+def _is_lively(values: Vector) -> bool:
     """Whether a column moves like a sensor, unlike a set point, a state or a held lab value."""
     present = values[np.isfinite(values)]
     if len(present) < 3 * _SHORTEST_SPELL:
@@ -113,7 +113,7 @@ def _is_lively(values: NDArray[np.float64]) -> bool:
     return len(pd.unique(present[starts[:5000]])) >= 15 and bool((lengths == 1).mean() > 0.5)
 
 
-def _shutdown(sensors: list[NDArray[np.float64]]) -> NDArray[np.bool_]:
+def _shutdown(sensors: list[Vector]) -> Mask:
     """The spells in which a good part of the sensors have collapsed together."""
     collapsed = np.zeros(len(sensors[0]), dtype=int)
     for values in sensors:
@@ -124,7 +124,7 @@ def _shutdown(sensors: list[NDArray[np.float64]]) -> NDArray[np.bool_]:
     return np.repeat(down[starts] & (lengths >= _SHORTEST_SPELL / 2), lengths)
 
 
-def _stuck(values: NDArray[np.float64], down: NDArray[np.bool_]) -> tuple[int, int] | None:
+def _stuck(values: Vector, down: Mask) -> tuple[int, int] | None:
     """The first row and length of the longest spell at one value, if it is far longer than chance would make it."""
     rows = np.flatnonzero(np.isfinite(values) & ~down)
     if not len(rows):
@@ -134,6 +134,7 @@ def _stuck(values: NDArray[np.float64], down: NDArray[np.bool_]) -> tuple[int, i
     # A valve at its stop or a flow at zero is at rest, not stuck.
     free = (present[starts] != 0) & (present[starts] != 100)
     longest = int((lengths * free).argmax())
-    if not free[longest] or lengths[longest] < max(2 * _SHORTEST_SPELL, 10 * np.quantile(lengths, 0.9)):
+    usual = np.quantile(lengths, 0.99 if len(lengths) > 1000 else 0.9)
+    if not free[longest] or lengths[longest] < max(2 * _SHORTEST_SPELL, 10 * usual):
         return None
     return int(rows[starts[longest]]), int(lengths[longest])

@@ -1,0 +1,90 @@
+"""Turning the bytes of a text file into lines and cells."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from charset_normalizer import from_bytes
+
+from somlens.errors import InputError
+from somlens.tables.cells import is_value
+from somlens.tables.draft import Draft
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_HEAD_LINES, _FEWEST_LINES, _HEAD_CHARACTERS = 1000, 60, 200_000
+_SEPARATORS = "\t;|, "
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19]")
+_MARKUP = re.compile(r'\s*(<[?!a-zA-Z]|[\[{]\s*["{\[]|%PDF)')
+
+
+def to_utf8(data: bytes, draft: Draft) -> bytes:
+    if encoding := draft.options.encoding:
+        try:
+            data = data.decode(encoding).encode()
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"{draft.source} cannot be read with --encoding {encoding}: {error}.") from error
+    else:
+        # Tables look like noise to a judge of prose, so take the strictest encoding that fits at all.
+        fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+        match = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+        if match is None:
+            raise _not_a_table(draft.source)
+        data = data if match.encoding == "utf_8" else str(match).encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def lines_of(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+
+def head_of(lines: Iterable[str], source: str) -> list[str]:
+    """The first lines: enough to see the layout, and few enough to look at cell by cell."""
+    head, size = [], 0
+    for line in islice(lines, _HEAD_LINES):
+        head.append(line)
+        if (size := size + len(line)) > _HEAD_CHARACTERS and len(head) >= _FEWEST_LINES:
+            break
+    start = "".join(head[:20])[:2000]
+    if len(_NOT_TEXT.findall(start)) > len(start) / 5 or (_MARKUP.match(start) and not _is_heading(start)):
+        raise _not_a_table(source)
+    return head
+
+
+def _is_heading(start: str) -> bool:
+    """Some instruments put a word in angle brackets above an ordinary table."""
+    return start.lstrip().startswith("<") and "</" not in start and not start.lstrip().startswith(("<?", "<!"))
+
+
+def _not_a_table(source: str) -> InputError:
+    return InputError(
+        f"{source} is not a table of text in UTF-8, UTF-16 or Windows-1252. Save it as CSV or xlsx, "
+        "or name its encoding with --encoding."
+    )
+
+
+def find_separator(head: list[str]) -> str:
+    """The mark that cuts the lines evenly, and into the most numbers and dates."""
+    if told := re.match(r'"?sep=([^\w"\r\n])', head[0] if head else ""):
+        return told[1] if told[1].isascii() else ","
+    lines = [line[:2000] for line in head if line.strip()]
+    lines = lines[:: 1 + len(lines) // 60]
+
+    def merit(separator: str) -> float:
+        rows = [row for line in lines for row in split([line], separator) if len(row) > 1]
+        even = max(Counter(map(len, rows)).values(), default=0)
+        values = sum(len(cell) for row in rows for cell in map(str.strip, row) if is_value(cell))
+        # Spaces also occur inside cells, so they have to be far better than the rest.
+        return values / 2 + even / 2 if separator == " " else values + even
+
+    best = max(_SEPARATORS, key=merit)
+    return best if merit(best) >= len(lines) / 4 else "\t"
+
+
+def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -1,0 +1,109 @@
+"""Choosing the sheet of a workbook, and writing its cells as text so that one path reads sheets and text files."""
+
+import datetime as dt
+import io
+import re
+import zipfile
+import zlib
+from itertools import islice
+from typing import Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
+
+from somlens.errors import InputError
+from somlens.tables import limits
+from somlens.tables.cells import decimal_mark, is_value
+from somlens.tables.draft import Draft
+from somlens.tables.names import fold, listing
+
+_HEAD_ROWS = 200
+_MARKED = re.compile(r"\d[.,]\d")
+_THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+# A cell that is only formatted closes at once, and takes no room.
+_FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*>')
+_FAR_ROW = re.compile(rb' r="[A-Z]+(\d{4,})"[^>/]*>')
+
+
+def sheet_rows(data: bytes, draft: Draft, wanted: str | None) -> list[list[str]]:
+    """The rows of the wanted sheet, or else of the first that holds a table."""
+    try:
+        parts = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        is_ods = parts is not None and "content.xml" in parts.namelist()
+        if parts:
+            _check_extent(parts, draft.source)
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            name = _first_table(book, draft) if wanted is None else _named_sheet(book, str(wanted), draft.source)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            limits.check_shape(sheet.height, sheet.width, draft.source)
+            rows = sheet.to_python(skip_empty_area=False)
+            _fill_merged(rows, sheet, draft)
+    except PasswordError:
+        raise InputError(f"{draft.source} is locked with a password. Save a copy without one.") from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{draft.source} is not a workbook that can be read ({error}). Save it again.") from error
+    typed = (cell.strip() for row in rows for cell in row if isinstance(cell, str) and _MARKED.search(cell))
+    draft.decimal = decimal_mark(islice(typed, 5000)) or draft.decimal
+    return [[_as_text(cell, draft.decimal) for cell in row] for row in rows]
+
+
+def _check_extent(parts: zipfile.ZipFile, source: str) -> None:
+    """A sheet is read as one block, so a stray cell in a far corner would ask for all the memory there is."""
+    for entry in parts.infolist():
+        if not entry.filename.startswith("xl/worksheets/"):
+            continue
+        with parts.open(entry) as part:
+            xml = part.read(entry.file_size + 1)
+        if letters := max(set(_FAR_COLUMN.findall(xml)), key=lambda name: (len(name), name), default=None):
+            columns = sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
+            rows = max(map(int, _FAR_ROW.findall(xml)), default=0)
+            if rows * columns > limits.MOST_SHEET_CELLS:
+                raise InputError(
+                    f"{source} has a sheet that reaches to row {rows:,} and column {letters.decode()}, over the "
+                    f"limit of {limits.MOST_SHEET_CELLS:,} cells. Delete stray cells, or save the table as CSV."
+                )
+
+
+def _named_sheet(book: CalamineWorkbook, wanted: str, source: str) -> str:
+    numbered = {str(at): name for at, name in enumerate(book.sheet_names, 1)}
+    name = (numbered | {fold(name): name for name in book.sheet_names}).get(fold(wanted))
+    if name is None:
+        raise InputError(f'{source} has no sheet "{wanted}". Its sheets are {listing(book.sheet_names, 10)}.')
+    return name
+
+
+def _first_table(book: CalamineWorkbook, draft: Draft) -> str:
+    """Covers, notes and summaries hold far fewer values than the data do."""
+    shown = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
+    if len(shown) < 2:
+        return (shown or book.sheet_names)[0]
+    sizes = {name: _count_values(book.get_sheet_by_name(name, load_merged_cells=False)) for name in shown}
+    chosen = next(name for name, size in sizes.items() if size >= max(sizes.values()) / 5)
+    if others := [name for name, size in sizes.items() if size and name != chosen]:
+        draft.say(f'Read the sheet "{chosen}", and not {listing(others)}; --sheet chooses another.')
+    return chosen
+
+
+def _count_values(sheet: CalamineSheet) -> float:
+    head = sheet.to_python(nrows=_HEAD_ROWS) if sheet.height else []
+    values = sum(is_value(cell) if isinstance(cell, str) else 1 for row in head for cell in row)
+    return values * sheet.height / max(1, len(head)) + bool(head) / 2
+
+
+def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, draft: Draft) -> None:
+    """A date or batch merged down several rows belongs to each of them."""
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and top < bottom < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+            draft.say("Cells merged down several rows were read as that value in each row.")
+
+
+def _as_text(cell: Any, decimal: str | None) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        # With a fourth decimal, the point cannot be taken for a thousands mark.
+        return text + "0" if decimal == "," and _THREE_DECIMALS.fullmatch(text) else text
+    if isinstance(cell, dt.timedelta):
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return str(cell)
