@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 
 from somlens.arrays import Array, Indices, Mask, Matrix
+from somlens.cluster import by_partition, refuse_dask
 from somlens.errors import InputError
 from somlens.model import explaining, intervals, novelty, summaries
 from somlens.model.cells import as_frame, is_frame
@@ -106,25 +107,31 @@ class ModelEstimator(BaseEstimator):
         """The warnings, then what was done to the data."""
         return [*self._model.evidence.warnings, *self._model.evidence.notices]
 
+    @by_partition
     def predict(self, X: Any) -> Array:
         return self._model.predict(self._matrix(X))
 
+    @by_partition
     def regime(self, X: Any) -> Indices:
         """Each row's regime, as an index into `coef_`."""
         return self._model.map.nearest(self._matrix(X))
 
+    @by_partition
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Matrix:
         """Rows by (lower, upper): a range that holds the target in a share `coverage` of rows like those fitted."""
         return intervals.predict_interval(self._model, self._matrix(X), coverage)
 
+    @by_partition
     def is_novel(self, X: Any) -> Mask:
         """True where no regime has seen such a row."""
         return novelty.is_novel(self._model, self._matrix(X))
 
+    @by_partition
     def novelty_reasons(self, X: Any) -> list[str]:
         """For each novel row the inputs that make it so, and an empty text for the others."""
         return novelty.novelty_reasons(self._model, self._matrix(X))
 
+    @by_partition
     def explain(self, X: Any) -> pd.DataFrame:
         """Each input's share of each prediction, beside its regime's baseline. A row's shares add up to it."""
         return explaining.explain(self._model, self._table(X))
@@ -214,6 +221,7 @@ class ModelEstimator(BaseEstimator):
 
 def checked_table(X: Any) -> Any:
     """A frame as a pandas frame, and anything else as a dense array of rows."""
+    refuse_dask(X)
     if is_frame(X):
         return as_frame(X)
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and X.size:

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 
 from somlens.arrays import Array, Matrix
+from somlens.cluster import by_partition, is_dask
 from somlens.estimators.base import ModelEstimator, checked_table
 from somlens.regimes.fitting import fit_model
 from somlens.regimes.problem import Settings
@@ -17,12 +18,17 @@ from somlens.regimes.problem import Settings
 class _RegimeEstimator(ModelEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Find the regimes and their equations. Rows of one group stay on one side of every split."""
-        table, parameters = checked_table(X), self.get_params(deep=False)
+        parameters = self.get_params(deep=False)
         inputs, state = parameters.pop("inputs"), parameters.pop("random_state")
         seed = int(state) if isinstance(state, Integral) else int(check_random_state(state).randint(2**31 - 1))
         settings = Settings(**parameters, seed=seed)
-        model = fit_model(table, y, settings, sample_weight, groups, isinstance(self, ClassifierMixin), inputs)
-        return self._keep(model, table)
+        given = y, settings, sample_weight, groups, isinstance(self, ClassifierMixin), inputs
+        if is_dask(X):
+            from somlens.cluster.fitting import fit_on_parts
+
+            return self._keep(fit_on_parts(X, *given), pd.DataFrame(columns=X.columns))
+        table = checked_table(X)
+        return self._keep(fit_model(table, *given), table)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -115,10 +121,12 @@ class RegimeClassifier(ClassifierMixin, _RegimeEstimator):
     def classes_(self) -> Array:
         return np.asarray(pd.Index(self._model.target.classes))
 
+    @by_partition
     def predict_proba(self, X: Any) -> Matrix:
         """Rows by classes, in the order of `classes_`."""
         return self._model.predict(self._matrix(X))
 
+    @by_partition
     def predict(self, X: Any) -> Array:
         return np.asarray(self.classes_[self._model.target.decide(self.predict_proba(X))])
 

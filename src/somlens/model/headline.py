@@ -2,8 +2,10 @@
 
 from somlens.model.drivers import pattern_sentences
 from somlens.model.model import Model
+from somlens.model.steps import Lag
 from somlens.model.wording import amount, counted, number
 
+NAMED_DELAYS = 6
 RARE = 0.2  # a class with a smaller share of the rows is judged by events caught and false alarms
 
 
@@ -14,11 +16,25 @@ def error_name(model: Model) -> str:
 def headline(model: Model) -> list[str]:
     """Warnings first."""
     evidence = model.evidence
-    return [*evidence.warnings, *_events(model), _answer(model), evidence.validation, *pattern_sentences(model)]
+    return [
+        *evidence.warnings,
+        *_events(model),
+        _answer(model),
+        evidence.validation,
+        *pattern_sentences(model),
+        *_delays(model),
+    ]
 
 
 def error_text(value: float, unit: str, classes: bool) -> str:
     return f"log loss {number(value)}" if classes else f"RMSE {amount(value, unit)}"
+
+
+def _delays(model: Model) -> list[str]:
+    used = {model.encoder.terms[term] for term in model.equations.used}
+    lags = [step.name for step in model.encoder.added if isinstance(step, Lag) and step.name in used]
+    more = f"; and {len(lags) - NAMED_DELAYS} more" if len(lags) > NAMED_DELAYS else ""
+    return [f"Delays: {'; '.join(lags[:NAMED_DELAYS])}{more}."] if lags else []
 
 
 def _events(model: Model) -> list[str]:

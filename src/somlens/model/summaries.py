@@ -103,4 +103,4 @@ def _digits(levels: Array, spreads: Array) -> int:
 
 
 def _bracketed(term: str) -> str:
-    return f"({term})" if any(sign in term for sign in ("=", " + ", " - ", " − ", " / ")) else term
+    return f"({term})" if any(sign in term for sign in ("=", ", ", " + ", " - ", " − ", " / ")) else term

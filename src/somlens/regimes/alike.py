@@ -52,8 +52,10 @@ class Likeness:
                 if direction.get(rival, 0) * gain[other] * tests.estimate[at] > 0
             ]
             if partners:
-                group = [at, *partners] if gain[at] * tests.estimate[at] > 0 else partners
-                estimate[group], error[group], stands[group] = gain[group], np.abs(gain[group]) / own, True
+                sizes = np.linalg.norm(values[:, [term, *drivers[partners]]], axis=0)
+                whole = abs(tests.estimate[at]) * sizes[0] / sizes[1:]  # the group's effect, in each partner's units
+                estimate[partners], error[partners] = np.copysign(whole, gain[partners]), whole / own
+                stands[partners] = True
         return Tests(estimate, error, stands, tests.freedom)
 
     def groups(self) -> tuple[tuple[int, ...], ...]:

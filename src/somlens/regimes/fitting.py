@@ -32,13 +32,13 @@ def fit_model(
         if prepared.past:
             from somlens.regimes.lagged_fit import fit_with_lags
 
-            prepared, fit = fit_with_lags(prepared, prepared.past, settings, _run_method)
+            prepared, fit = fit_with_lags(prepared, prepared.past, settings, run_method)
         else:
-            fit = _run_method(prepared.problem, settings)
+            fit = run_method(prepared.problem, settings)
         return finish_model(prepared.problem, fit, prepared.encoder, prepared.target, prepared.notices, settings)
 
 
-def _run_method(problem: Problem, settings: Settings) -> Fit:
+def run_method(problem: Problem, settings: Settings) -> Fit:
     if settings.method == "classic":
         from somlens.regimes.classic import fit_classic
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from somlens.arrays import Indices, Matrix, Vector
+from somlens.arrays import Indices, Mask, Matrix, Vector
 from somlens.kernels.pool import blocks
 
 FEWEST_ROWS = 30
@@ -19,22 +19,42 @@ def follows_in_time(matrix: Matrix, target: Vector, n_classes: int) -> bool:
 
     The comparison is local, so a table that was sorted, or stacked from several sources, does not pass for a series.
     """
-    if len(target) < FEWEST_ROWS or _is_sorted(target, n_classes):
+    if len(target) < FEWEST_ROWS or _is_sorted(target, n_classes) or _is_designed(inputs := _judged(matrix)):
         return False
-    start = max(0, (len(target) - JUDGED_ROWS) // 2)
-    rows = slice(start, start + JUDGED_ROWS)
-    inputs = matrix[rows, :: 1 + matrix.shape[1] // JUDGED_COLUMNS]
-    steps = np.diff(inputs, axis=0)
-    rises, falls = (steps > 0).any(axis=0), (steps < 0).any(axis=0)
-    moves = (np.abs(steps) > 0).sum(axis=0) > 0.1 * (~np.isnan(steps)).sum(axis=0)
-    if not any(len(pd.unique(inputs[:, at])) > min(DESIGN_LEVELS, len(inputs) / 3) for at in np.flatnonzero(moves)):
-        return False  # a designed experiment: each input is held, or swept through a few levels
-    drift = _drift(inputs)[rises & falls]
+    monotone = _monotone(inputs)
+    drift = _drift(inputs)[~monotone]
     if (drift > CLEAR).sum() > DRIFTING_SHARE * len(drift) or (drift > FAINT).sum() >= FAINT_COUNT:
         return True
     # In a table sorted by an input, the target moves smoothly because that input does.
-    sorted_by_input = ((rises != falls) & moves).any()
-    return bool(not n_classes and not sorted_by_input and _drift(target[rows, None])[0] > CLEAR)
+    if n_classes or _moving(inputs[:, monotone]).any():
+        return False
+    return bool(_drift(_judged(target[:, None]))[0] > CLEAR)
+
+
+def is_arranged(matrix: Matrix, target: Vector, n_classes: int) -> bool:
+    """Whether someone put the rows in their order, by sorting them or by planning an experiment."""
+    inputs = _judged(matrix)
+    return _is_sorted(target, n_classes) or _is_designed(inputs) or bool(_moving(inputs[:, _monotone(inputs)]).any())
+
+
+def _judged(matrix: Matrix) -> Matrix:
+    start = max(0, (len(matrix) - JUDGED_ROWS) // 2)
+    return matrix[start : start + JUDGED_ROWS, :: 1 + matrix.shape[1] // JUDGED_COLUMNS]
+
+
+def _moving(inputs: Matrix) -> Mask:
+    steps = np.abs(np.diff(inputs, axis=0))
+    return np.asarray((steps > 0).sum(axis=0) > 0.1 * (steps >= 0).sum(axis=0))
+
+
+def _monotone(inputs: Matrix) -> Mask:
+    return np.asarray(~((inputs[1:] > inputs[:-1]).any(axis=0) & (inputs[1:] < inputs[:-1]).any(axis=0)))
+
+
+def _is_designed(inputs: Matrix) -> bool:
+    """Each input is held, or swept through a few levels."""
+    most = min(DESIGN_LEVELS, len(inputs) / 3)
+    return not any(len(pd.unique(column)) > most and _moving(column) for column in inputs.T)
 
 
 def _is_sorted(target: Vector, n_classes: int) -> bool:
@@ -46,7 +66,7 @@ def _is_sorted(target: Vector, n_classes: int) -> bool:
 
 def _drift(columns: Matrix) -> Vector:
     """Per column, how much more often the next value is the nearer one; 0 if that may be chance."""
-    ahead = int(np.clip(len(columns) // 25, 4, 20))
+    ahead = int(np.clip(len(columns) // 15, 4, 20))
     near, far = np.abs(columns[1 : 1 - ahead] - columns[:-ahead]), np.abs(columns[ahead:] - columns[:-ahead])
     nearer, further = ((near > 0) & (near < far)).sum(axis=0), ((far > 0) & (far < near)).sum(axis=0)
     compared = nearer + further

@@ -29,6 +29,7 @@ class Prepared:
     encoder: Encoder
     target: Target
     notices: tuple[str, ...]
+    rows: Indices  # where the problem's rows are in the table given
     past: Past | None = None  # where lags are asked for
 
 
@@ -72,7 +73,7 @@ def prepare(
     mask = terms_on_map(encoder, on_map)
     problem = Problem(kept, values[rows], weight, len(target.classes), encoder.terms, mask, validation, row_times)
     past = Past.of(encoder, matrix, times, rows) if settings.lags else None
-    return Prepared(problem, encoder, target, tuple(notices), past)
+    return Prepared(problem, encoder, target, tuple(notices), rows, past)
 
 
 def _table_and_attrs(X: Any, named: bool) -> tuple[Any, dict[str, Any]]:

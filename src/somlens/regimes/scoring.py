@@ -22,23 +22,33 @@ class Scorer:
     event: int | None
     measured: Vector
     weight: Vector
+    origin: float | None = None  # taken from numbers before squaring; by default the first of them
 
     def overall(self, predicted: Array) -> dict[str, float]:
         scores = self.by_regime(predicted, np.zeros(len(predicted), np.int64), 1)
         return {name: float(values[0]) for name, values in scores.items()}
 
     def by_regime(self, predicted: Array, regime: Indices, n_regimes: int) -> dict[str, Vector]:
-        total = np.bincount(regime, self.weight, n_regimes)
+        return self.scores(self.tally(predicted, regime, n_regimes))
 
-        def mean(values: Vector) -> Vector:
-            return ratio(np.bincount(regime, self.weight * values, n_regimes), total)
+    def tally(self, predicted: Array, regime: Indices, n_regimes: int) -> Matrix:
+        """Regimes by sums, which add up over the parts of a table that share an `origin`."""
+        if self.target.classes:
+            chance = predicted[np.arange(len(predicted)), self.measured.astype(int)]
+            values = [1, -np.log(np.maximum(chance, 1e-12))]
+            more = [self.confusion(predicted, regime, n_regimes, self.weight).reshape(n_regimes, -1)]
+        else:
+            shifted = self.measured - (self.measured[0] if self.origin is None else self.origin)
+            values, more = [1, (predicted - self.measured) ** 2, shifted, shifted**2], []
+        return np.column_stack([*(np.bincount(regime, self.weight * value, n_regimes) for value in values), *more])
 
-        if not self.target.classes:
-            squares = mean((predicted - self.measured) ** 2)
-            shifted = self.measured - self.measured[0]  # so that a constant target has no spread at all
-            return {"rmse": np.sqrt(squares), "r2": 1 - ratio(squares, mean((shifted - mean(shifted)[regime]) ** 2))}
-        chance = predicted[np.arange(len(predicted)), self.measured.astype(int)]
-        counts = self.confusion(predicted, regime, n_regimes, self.weight)
+    def scores(self, tally: Matrix) -> dict[str, Vector]:
+        total, size = tally[:, 0], len(self.target.classes)
+        if not size:
+            squares, level, second = ratio(tally[:, 1:].T, total)
+            spread = second - level**2
+            return {"rmse": np.sqrt(squares), "r2": 1 - ratio(squares, np.where(spread > 1e-12 * second, spread, 0))}
+        counts = tally[:, 2:].reshape(-1, size, size)
         hits, calls, cases = np.diagonal(counts, axis1=1, axis2=2), counts.sum(axis=1), counts.sum(axis=2)
         judged = slice(None) if self.event is None else [self.event]
 
@@ -46,7 +56,7 @@ class Scorer:
             return ratio(np.nansum(ratio(hits, of)[:, judged], axis=1), (of[:, judged] > 0).sum(axis=1))
 
         return {
-            "log_loss": mean(-np.log(np.maximum(chance, 1e-12))),
+            "log_loss": ratio(tally[:, 1], total),
             "accuracy": ratio(hits.sum(axis=1), total),
             "precision": share(calls),
             "recall": share(cases),
@@ -82,20 +92,22 @@ def with_threshold(target: Target, wanted: float | str, problem: Problem, unseen
     return replace(target, threshold=wanted if event else 1 - wanted)
 
 
+def usual_target(problem: Problem, train: Indices | slice) -> Array:
+    """The mean, or the classes' shares."""
+    target, weight = problem.target, problem.weight
+    if not problem.n_classes:
+        return np.asarray(target[0] + np.average(target[train] - target[0], weights=weight[train]))
+    counts = np.bincount(target[train].astype(int), weight[train], problem.n_classes) + 0.5
+    return np.asarray(counts / counts.sum())
+
+
 def free_predictors(problem: Problem, rows: Indices) -> dict[str, Array]:
     """What an engineer has without a model, for the same unseen rows."""
-    target, weight, size = problem.target, problem.weight, problem.n_classes
-
-    def usual(train: Indices | slice) -> Array:
-        if not size:
-            return np.asarray(target[0] + np.average(target[train] - target[0], weights=weight[train]))
-        counts = np.bincount(target[train].astype(int), weight[train], size) + 0.5
-        return np.asarray(counts / counts.sum())
-
-    means, split = [usual(slice(None))], np.zeros(len(target), int)
+    target, size = problem.target, problem.n_classes
+    means, split = [usual_target(problem, slice(None))], np.zeros(len(target), int)
     for train, test in problem.validation.splits:
         split[test] = len(means)
-        means.append(usual(train))
+        means.append(usual_target(problem, train))
     predictors = {"mean": np.array(means)[split[rows]]}
     if problem.validation.in_time and not size:
         predictors["last lab value"] = np.where(rows > 0, target[rows - 1], predictors["mean"])

@@ -14,6 +14,7 @@ from somlens.model.encoder import Encoder
 from somlens.model.equations import Equations, respond
 from somlens.model.evidence import Profile, Support
 from somlens.regimes.alike import Likeness
+from somlens.regimes.ordering import is_arranged
 from somlens.regimes.problem import Problem, Unseen
 from somlens.regimes.profiles import thinned
 from somlens.regimes.testing import Regression, Tests, critical, eliminate, stretches
@@ -54,39 +55,48 @@ def gather_support(
     estimate, error, reach = np.zeros(gain.shape), np.full(gain.shape, np.inf), np.full(gain.shape, np.nan)
     stands = np.zeros(gain.shape, bool)
     counts = np.array([len(rows) for rows in members])
-    levels = not problem.validation.in_time or _errors_are_unrelated(problem, unseen)
+    levels = _levels_are_safe(problem, unseen)
     n_tests = np.count_nonzero(counts) * gain.shape[1] * (1 if levels else len(LENGTHS))
     level = min(0.01, FALSE_DRIVER / n_tests) / len(np.unique(owner))
     trial = Trial(problem, equations, profile, owner, levels, float(np.clip(optimism, 1, 3)), level)
     likeness = Likeness(problem.matrix, profile, encoder, np.flatnonzero(gain.any(axis=(0, 1))))
     for regime in np.flatnonzero(gain.any(axis=(1, 2)) & (counts > 0)):
         most = max(2000, MOST_CELLS // (np.count_nonzero(counts) * (len(equations.used) + 10)))
-        rows = _by_group(thinned(members[regime], most), problem)
+        rows = thinned(members[regime], most)
+        if levels and not problem.validation.in_time and (groups := problem.validation.groups) is not None:
+            rows = rows[np.argsort(groups[rows], kind="stable")]
         for output, drivers, tests in _test_regime(trial, regime, rows, gain[regime], likeness):
             at = regime, output, drivers
             estimate[at], error[at], stands[at] = tests.estimate, tests.error, tests.stands
             reach[at] = critical(0.05, tests.freedom) * tests.error
     _borrow_from_all(gain, counts, profile, level, (estimate, error, reach, stands))
     low, high = np.minimum(estimate - reach, gain), np.maximum(estimate + reach, gain)
+    alike = likeness.groups()
+    anyone = [term for group in alike for term in group]  # any one of a group may have none of its effect
+    low[:, :, anyone], high[:, :, anyone] = np.minimum(low[:, :, anyone], 0), np.maximum(high[:, :, anyone], 0)
     supported = stands & (estimate * gain > 0)
-    return Support(low, high, supported[:, :, owner] & ((equations.coef != 0) | (gain != 0)), likeness.groups())
+    return Support(low, high, supported[:, :, owner] & ((equations.coef != 0) | (gain != 0)), alike)
 
 
-def _errors_are_unrelated(problem: Problem, unseen: Unseen) -> bool:
-    """Whether errors on unseen rows cancel over a stretch, as independent ones do and drift does not."""
-    measured = problem.target[unseen.rows]
+def _levels_are_safe(problem: Problem, unseen: Unseen) -> bool:
+    """Whether no drift can fake a driver. One too faint to be noticed from row to row still shows over a stretch."""
+    outcomes = problem.target[:, None]
     if problem.n_classes:
-        errors = (measured[:, None] == np.arange(problem.n_classes)) - unseen.predicted
-    else:
-        errors = (measured - unseen.predicted)[:, None]
+        outcomes = outcomes == np.arange(problem.n_classes)
+    if problem.validation.in_time:
+        return _cancel_out(outcomes[unseen.rows] - unseen.predicted.reshape(len(unseen.rows), -1))
+    if problem.validation.groups is not None and problem.validation.groups.max() < len(outcomes) / 2:
+        return True  # rows are alike because of their groups, which the errors allow for
+    return _cancel_out(outcomes - outcomes.mean(axis=0)) or is_arranged(
+        problem.matrix, problem.target, problem.n_classes
+    )
+
+
+def _cancel_out(errors: Matrix) -> bool:
+    """Whether errors cancel over a stretch of rows, as independent ones do and drift does not."""
     length = int(np.clip(len(errors) // 30, 4, 50))
     sums = np.add.reduceat(errors, np.arange(0, len(errors), length))
     return bool((sums**2).sum() <= 1.6 * (errors**2).sum())
-
-
-def _by_group(rows: Indices, problem: Problem) -> Indices:
-    groups = problem.validation.groups
-    return rows if groups is None or problem.validation.in_time else rows[np.argsort(groups[rows], kind="stable")]
 
 
 def _test_regime(

@@ -21,14 +21,23 @@ class Regression:
     optimism: float = 1.0  # by how much the squared errors understate those of unseen rows
     least_variance: float = 0.0
     clusters: Indices | None = None  # rows with one code may err together
+    freedom: Vector | None = None  # per column, where a few of the rows hold most of its variation
 
     def differenced(self, length: int) -> "Regression":
         """The changes between successive stretches of rows, which no drift can fake, with a column for a trend."""
         rows = len(self.response) // length
         both = np.column_stack([self.design, self.response])[: rows * length]
         changes = np.diff(both.reshape(rows, length, -1).sum(axis=1), axis=0) / np.sqrt(2 * length)
-        design = np.column_stack([changes[:, :-1], np.ones(rows - 1)])
-        return Regression(design, changes[:, -1], clusters=stretches(rows - 1))
+        # The changes of a smooth series drift in their turn, so what the change before foretells is taken out.
+        moves = changes[:, -1] - changes[:, -1].mean()
+        if (carry := (moves[1:] @ moves[:-1]) / (moves @ moves + 1e-300)) > 0.2:
+            changes = changes[1:] - carry * changes[:-1]
+        design = np.column_stack([changes[:, :-1], np.ones(len(changes))])
+        # Between long stretches, a handful of level shifts can be all that there is to go by.
+        squares = (design / np.maximum(np.abs(design).max(axis=0), 1e-300)) ** 2
+        shifts = 2 * squares.sum(axis=0) ** 2 / np.maximum((squares**2).sum(axis=0), 1)
+        freedom = np.maximum(shifts, 1) if length > 1 else None
+        return Regression(design, changes[:, -1], clusters=stretches(len(changes)), freedom=freedom)
 
 
 @dataclass(frozen=True)
@@ -61,17 +70,20 @@ def eliminate(regression: Regression, tested: int, level: float) -> Tests | None
     estimate, error, freedom, variance = _estimate(regression, design, inverse, moments)
     bar = critical(level, freedom)
     kept = _drop_weak(inverse, estimate, tested, bar * np.sqrt(variance))
+    bars = np.full(len(kept), bar)
+    if regression.freedom is not None:
+        bars = np.maximum(bars, -stdtrit(regression.freedom, level / 2))
     while kept[:tested].any():
         found, errors = estimate, error
         if not kept.all():
             inverse = np.linalg.inv(gram[np.ix_(kept, kept)])
             found, errors, _, _ = _estimate(regression, design[:, kept], inverse, moments[kept])
         at = np.flatnonzero(kept[:tested])
-        strength = np.abs(found[: len(at)]) / errors[: len(at)]
-        if strength.min() >= bar:
+        strength = np.abs(found[: len(at)]) / errors[: len(at)] / bars[at]
+        if strength.min() >= 1:
             estimate[at], error[at] = found[: len(at)], errors[: len(at)]
             break
-        kept[at[(strength < bar / 2) | (strength == strength.min())]] = False
+        kept[at[(strength < 0.5) | (strength == strength.min())]] = False
     lengths = np.where(lengths > 0, lengths, 1)[:tested]
     return Tests(estimate[:tested] / lengths, error[:tested] / lengths, kept[:tested], freedom)
 
