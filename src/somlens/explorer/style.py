@@ -5,7 +5,11 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
+
+from somlens.arrays import Array
+from somlens.model.wording import number
 
 Trace = dict[str, Any]
 Chart = dict[str, Any]  # a Plotly figure as plain data, which is many times faster to build than a `Figure`
@@ -70,6 +74,15 @@ def as_figure(drawn: Chart) -> go.Figure:
     return go.Figure({"data": drawn["data"], "layout": layout | room | {"template": TEMPLATE, "title": title | placed}})
 
 
+def without_title(figure: go.Figure) -> Chart:
+    """The chart that `as_figure` was given."""
+    drawn = figure.to_dict()
+    layout = {name: value for name, value in drawn["layout"].items() if name not in ("title", "template")}
+    layout["height"] -= TITLE_ROOM
+    layout["margin"]["t"] -= TITLE_ROOM
+    return {"data": drawn["data"], "layout": layout}
+
+
 def margin(left: float = 58, right: float = 16, top: float = 28, bottom: float = 46) -> dict[str, Any]:
     """Fixed, since Plotly draws a chart twice to find margins itself."""
     return {"l": round(left), "r": round(right), "t": round(top), "b": round(bottom), "pad": 4}
@@ -114,3 +127,24 @@ def room_for(shown: Iterable[str]) -> float:
 
 def with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit and unit not in name else name
+
+
+def digits_for(values: Array) -> int:
+    """Enough significant digits to tell these values apart, also where they vary little about a high level."""
+    known = values[np.isfinite(values)]
+    if not known.size or not np.ptp(known):
+        return 3
+    return int(np.clip(2.5 + np.log10(np.abs(known).max() / np.ptp(known)), 3, 12))
+
+
+def span(low: float, high: float) -> str:
+    digits = digits_for(np.array([low, high]))
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def rule(value: float, along: str = "y", **line: Any) -> dict[str, Any]:
+    """A layout shape: a line right across the chart, at this value of one axis."""
+    across = "x" if along.startswith("y") else "y"
+    ends = {f"{along[0]}0": value, f"{along[0]}1": value, f"{across}0": 0, f"{across}1": 1}
+    drawn = {"type": "line", "layer": "below", "line": {"color": FAINT, "width": 1} | line}
+    return drawn | ends | {f"{along[0]}ref": along, f"{across}ref": "paper"}

@@ -1,0 +1,198 @@
+"""How well a model predicts: beside its rivals, row by row, along time, and by the size of its map."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from somlens.arrays import Array, Indices
+from somlens.explorer import style
+from somlens.explorer.style import BLUE, FAINT, INK, MUTED, NUMBER, ORANGE, Chart, axis, chart, margin, rule
+from somlens.explorer.view import View
+from somlens.model.summaries import error_name
+from somlens.model.wording import number
+from somlens.regimes.profiles import thinned
+
+MOST_POINTS, MOST_IN_TIME, STRETCHES = 400, 1200, 40
+EARLIEST_CLOCK = 1e8  # seconds since 1970; a time column that stays below counts something else, such as hours
+RIVALS = {"model": "This model", "mean": "No model"}
+
+
+def scores_chart(view: View) -> Chart:
+    scores, error = view.model.evidence.scores, error_name(view.model)
+    hidden = {"training", "one equation" if view.size == 1 else ""}
+    errors = {name: found[error] for name, found in scores.items() if name not in hidden and error in found}
+    names = style.labels(RIVALS.get(name, name[0].upper() + name[1:]) for name in errors)
+    bars = {"type": "bar", "orientation": "h", "x": list(errors.values()), "y": names, "hoverinfo": "skip"}
+    bars |= {"text": list(map(number, errors.values())), "textposition": "outside", "cliponaxis": False}
+    bars |= {"marker": {"color": [BLUE if name == "model" else "#c9d3db" for name in errors]}, "textfont": {"size": 14}}
+    blind = "the classes' shares" if view.classes else "the mean"
+    return chart(
+        "Error on unseen rows",
+        f'{view.error[0].upper()}{view.error[1:]}: shorter is better. "No model" always predicts {blind}.',
+        [bars],
+        height=12 + 42 * len(errors),
+        margin=margin(style.room_for(names) + 8, 60, 6, 6),
+        xaxis={"visible": False, "fixedrange": True, "rangemode": "tozero"},
+        yaxis={"type": "category", "autorange": "reversed", "fixedrange": True, "tickfont": {"color": INK, "size": 13}},
+        bargap=0.38,
+    )
+
+
+@dataclass(frozen=True)
+class Fits:
+    """Predicted against measured, for one regime or for all."""
+
+    view: View
+
+    def chart(self, regime: int | None) -> Chart:
+        return self._confusion(regime) if self.view.classes else self._points(regime)
+
+    def _points(self, regime: int | None) -> Chart:
+        sample = self.view.model.evidence.sample
+        own = np.ones(len(sample.row), bool) if regime is None else sample.regime == regime
+        tested = bool((own & sample.unseen).any())
+        rows = thinned(np.flatnonzero(own & (sample.unseen == tested)), MOST_POINTS * (3 if regime is None else 1))
+        points = {
+            "type": "scatter",
+            "mode": "markers",
+            "name": "All regimes" if regime is None else self.view.labels[regime],
+            "x": sample.measured[rows],
+            "y": sample.predicted[rows],
+            "marker": {"size": 6, "opacity": 0.6, "symbol": "circle" if tested else "circle-open"},
+            "hovertemplate": f"measured %{{x:{NUMBER}}}<br>predicted %{{y:{NUMBER}}}<extra></extra>",
+        }
+        kind = "Rows that the model had not seen." if tested else "No unseen rows here, so these are training rows."
+        note = f"{kind} Perfect predictions lie on the line." if len(rows) else "There are no rows to show."
+        return chart("Predicted against measured", note, [points], **self._square)
+
+    @cached_property
+    def _square(self) -> dict[str, Any]:
+        sample, target = self.view.model.evidence.sample, self.view.target
+        both = np.concatenate([sample.measured, sample.predicted])
+        low, high = (float(end) for end in (both.min(), both.max()) + np.array([-0.04, 0.04]) * (np.ptp(both) or 1))
+        diagonal = {"type": "line", "x0": low, "y0": low, "x1": high, "y1": high, "line": {"color": MUTED, "width": 1}}
+        return {
+            "xaxis": axis(f"Measured {style.shorten(target, 50)}", range=[low, high]),
+            "yaxis": axis(f"Predicted {style.shorten(target, 32)}", range=[low, high]),
+            "shapes": [diagonal | {"layer": "below"}],
+        }
+
+    def _confusion(self, regime: int | None) -> Chart:
+        confusion, names = self.view.model.evidence.confusion, style.labels(self.view.classes, 18)
+        assert confusion is not None
+        counts = confusion.sum(axis=0) if regime is None else confusion[regime]
+        right = np.where(np.eye(len(names)), 1, -1)
+        cells = {
+            "type": "heatmap",
+            "x": names,
+            "y": names,
+            "z": (right * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).round(3).tolist(),
+            "text": counts.tolist(),
+            "texttemplate": "%{text:,}" if len(names) <= 12 else "",
+            "textfont": {"color": INK, "size": 15 if len(names) <= 5 else 11},
+            "hovertemplate": "%{text:,} rows of %{y}<br>predicted as %{x}<extra></extra>",
+        }
+        cells |= {"colorscale": style.DIVERGING, "zmin": -1, "zmax": 1, "showscale": False, "xgap": 3, "ygap": 3}
+        where = "" if regime is None or self.view.size == 1 else f" in regime {regime + 1}"
+        plain = {"type": "category", "showgrid": False, "fixedrange": True}
+        drawn = chart(
+            "Predicted against measured",
+            f"{counts.sum():,.0f} unseen rows{where}. Blue is right, and orange is wrong.",
+            [cells],
+            height=min(460, 120 + 55 * len(names)),
+            margin=margin(style.room_for(names) + 30, top=6),
+            xaxis=axis("Predicted", automargin=len(names) > 3, **plain),
+            yaxis=axis("Measured", autorange="reversed", **plain),
+        )
+        drawn["layout"]["meta"]["alone"] = True  # two matrices would cover each other
+        return drawn
+
+
+def timeline_chart(view: View) -> Chart:
+    sample = view.model.evidence.sample
+    rows = thinned(np.arange(len(sample.row)), MOST_IN_TIME)
+    times = sample.row + 1 if sample.time is None else sample.time
+    clock = sample.time is not None and np.nanmax(times) > EARLIEST_CLOCK
+    x = (times * 1000).astype("datetime64[ms]") if clock else times
+
+    def dots(chosen: Indices, y: Array, panel: str, name: str, colour: str, **more: Any) -> dict[str, Any]:
+        look = {"type": "scatter", "mode": "markers", "marker": {"size": 4, "color": colour, "opacity": 0.75}}
+        hover = f"%{{x}}<br>%{{y:{NUMBER}}}<extra></extra>"
+        return look | {"x": x[chosen], "y": y, "yaxis": panel, "name": name, "hovertemplate": hover} | more
+
+    traces, unseen = [], sample.unseen
+    for name, colour, among in (("Training rows", FAINT, ~unseen), ("Unseen rows", BLUE, unseen)):
+        part = rows[among[rows]]
+        if not view.classes:
+            traces.append(dots(part, sample.measured[part], "y3", name, colour, legendgroup=name, showlegend=False))
+            traces.append(dots(part, (sample.measured - sample.predicted)[part], "y2", name, colour, legendgroup=name))
+        elif among.any():
+            wrong = view.model.target.decide(sample.predicted) != sample.measured
+            stretches = np.array_split(np.flatnonzero(among), np.clip(among.sum() // 20, 1, STRETCHES))
+            middles = np.array([stretch[len(stretch) // 2] for stretch in stretches])
+            shares = np.array([wrong[stretch].mean() for stretch in stretches])
+            traces.append(dots(middles, shares, "y2", name, colour, mode="lines+markers"))
+    panels = {
+        "2": axis("Share wrong", tickformat=".0%", rangemode="tozero") if view.classes else axis("Error", zeroline=True)
+    }
+    if not view.classes:
+        panels["3"] = axis(style.shorten(view.target, 20))
+    if view.size > 1:
+        about = {"hovertext": [view.labels[regime] for regime in sample.regime[rows]], "showlegend": False}
+        about["hovertemplate"] = "%{x}<br>%{hovertext}<extra></extra>"
+        traces.append(dots(rows, sample.regime[rows] + 1, "y", "Regime", MUTED, **about))
+        ticks = {"dtick": 1} if view.size <= 8 else {}
+        panels = {"": axis("Regime", range=[0.3, view.size + 0.7], **ticks)} | panels
+    note = "Errors that drift or bunch up point to something that the model does not know of."
+    note += "" if view.classes else " An error is measured minus predicted."
+    title = "Along time" if sample.time is not None or view.model.evidence.in_time else "Along the rows"
+    xaxis = axis("" if clock else "Row" if sample.time is None else view.model.encoder.time or "Time")
+    return chart(title, note, traces, **stacked(panels, xaxis), showlegend=True)
+
+
+def stacked(panels: dict[str, dict[str, Any]], xaxis: dict[str, Any]) -> dict[str, Any]:
+    """A layout of y axes by their numbers, from the bottom up, over one x axis."""
+    share = 1 / len(panels)
+    yaxes = {
+        f"yaxis{name}": yaxis | {"domain": [at * share, (at + 0.88) * share]}
+        for at, (name, yaxis) in enumerate(panels.items())
+    }
+    return yaxes | {
+        "xaxis": xaxis | {"anchor": f"y{next(iter(panels))}"},
+        "height": 80 + 145 * len(panels),
+        "margin": margin(70),
+    }
+
+
+def search_chart(view: View) -> Chart:
+    search = view.model.evidence.search
+    order = np.argsort(search["regimes"], kind="stable")
+    shapes = style.labels(str(search["shape"][at]).replace("x", "×") for at in order)
+    parts = (("train", "Training rows", FAINT), ("validation", "Validation rows", BLUE), ("test", "Test rows", ORANGE))
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "name": name,
+            "x": shapes,
+            "y": np.array(search[f"{part}_error"], dtype=float)[order],
+            "line": {"color": colour, "width": 2},
+            "hovertemplate": f"%{{x}}: %{{y:{NUMBER}}}<extra></extra>",
+        }
+        for part, name, colour in parts
+        if f"{part}_error" in search
+    ]
+    chosen = [place for place, at in enumerate(order) if search["chosen"][at]]
+    label = {"text": "chosen", "textposition": "end", "textangle": 0, "yanchor": "bottom", "font": {"color": MUTED}}
+    return chart(
+        "How many regimes?",
+        "More regimes always fit the training rows better. The choice is made on validation rows.",
+        traces,
+        xaxis=axis("Size of the map", type="category", showgrid=False),
+        yaxis=axis(view.error),
+        margin=margin(top=46),
+        legend={"y": 1, "yref": "container", "yanchor": "top"},
+        shapes=[rule(place, "x", dash="dot", color=MUTED) | {"label": label} for place in chosen],
+    )

@@ -1,0 +1,79 @@
+"""A model's map, everything that it can be coloured by, and its inputs' planes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from somlens.arrays import Indices
+from somlens.explorer.style import MUTED, ORANGE, Chart, lines
+from somlens.explorer.tiles import Colouring, Mark, Tiling, planes_that_fit, tiled_map, tiled_planes
+from somlens.explorer.view import View
+from somlens.model.wording import counted
+from somlens.som.quality import u_matrix
+
+SHARES = ("accuracy", "precision", "recall")
+PATTERNS = {"weak": ("/", ORANGE), "untested": (".", MUTED), "empty": ("", MUTED)}
+
+
+def measures(view: View) -> dict[str, Colouring]:
+    """The colourings that need no choice of input, by their names in Python. The first is the default."""
+    model, regimes = view.model, view.model.evidence.regimes
+    found = {}
+    if (shares := model.evidence.class_shares) is not None:
+        for at in sorted(range(len(view.classes)), key=lambda at: len(view.classes) == 2 and at != view.event):
+            title = f'Share of "{view.classes[at]}"'
+            found[f"share_{model.target.classes[at]}"] = Colouring(title, shares[:, at], share=True)
+    else:
+        if not len(model.equations.used):
+            found["prediction"] = Colouring(f"Predicted {view.target}", model.equations.intercept[:, 0])
+        found |= {
+            f"target_{kind}": Colouring(f"{kind.title()} {view.target}", regimes[f"target_{kind}"])
+            for kind in ("mean", "median")
+        }
+    found["rows"] = Colouring("Rows", regimes["rows"])
+    found["test_rows"] = Colouring("Unseen rows", regimes["test_rows"])
+    for part, rows in (("test", "unseen"), ("train", "training")):
+        for score in model.evidence.scores["model"]:
+            if (values := regimes.get(f"{part}_{score}")) is not None:
+                title = f"{view.score(score)} on {rows} rows"
+                found[f"{part}_{score}"] = Colouring(title[0].upper() + title[1:], values, share=score in SHARES)
+    weighted = model.map.codebook[:, model.map.used] * model.map.weights[model.map.used]
+    return found | {"u_matrix": Colouring("Distance to neighbours (U-matrix)", u_matrix(weighted, model.map.grid))}
+
+
+def input_colouring(view: View, terms: Sequence[int]) -> Colouring:
+    """One input's level, or the sum of several."""
+    return Colouring(" + ".join(view.terms[term] for term in terms), view.levels[:, terms].sum(axis=1))
+
+
+def coefficient_colouring(view: View, term: int, output: int) -> Colouring:
+    title = f"Coefficient of {view.model.encoder.terms[term]}"
+    of_class = f' for "{view.classes[output]}"' if len(view.outputs) > 1 else ""
+    return Colouring(title + of_class, view.coefficients[:, output, term], signed=True)
+
+
+def map_chart(view: View, colouring: Colouring) -> Chart:
+    tiling, trust = Tiling(view.model.map.grid), view.regimes["trust"].to_numpy()
+    marks = [Mark(view.trust[verdict], trust == verdict, *look) for verdict, look in PATTERNS.items()]
+    if not np.isin(trust, ("good", "weak")).any() and not len(view.model.equations.used):
+        marks = marks[-1:]  # such a map is judged as a whole, since no unit has rows enough
+    about = [
+        f"<b>{label}</b><br>{counted(rows, 'row')} · {view.trust[verdict]}"
+        for label, rows, verdict in zip(view.labels, view.regimes["rows"], trust, strict=True)
+    ]
+    captions = [f"<b>{regime + 1}</b>" for regime in range(view.size)]
+    if tiling.step >= 100:
+        width = int(tiling.step / 9.5)
+        captions = [f"{top}<br>{lines(name, width, 2)}" for top, name in zip(captions, view.model.names, strict=True)]
+    note = "Each tile is a regime, and neighbours are alike. A patterned edge marks one that should not be trusted."
+    return tiled_map("The map of regimes", note, tiling, colouring, about, captions, marks)
+
+
+def planes_chart(view: View, terms: Indices | None = None) -> Chart:
+    grid = view.model.map.grid
+    which = ""
+    if terms is None:
+        terms = view.telling[: planes_that_fit(grid)]
+        which = f" These {len(terms)} of {len(view.telling):,} differ most." if len(terms) < len(view.telling) else ""
+    note = f"The same map, once for each input. Inputs with the same pattern rise and fall together.{which}"
+    return tiled_planes(note, grid, [input_colouring(view, [term]) for term in terms], view.labels)

@@ -1,0 +1,169 @@
+"""The charts of one regime. Each has one trace and leaves its colour open, so that two can be laid together."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from somlens.arrays import Indices, Matrix, Vector
+from somlens.explorer import style
+from somlens.explorer.style import MUTED, Chart, axis, chart, margin, text
+from somlens.explorer.view import View
+from somlens.model.wording import number
+
+MOST_DRIVERS, MOST_PROFILED = 12, 20
+ROW = 27  # pixels
+PROFILES = {"mean": "Mean", "median": "Median", "reference": "Reference vector"}
+
+
+@dataclass(frozen=True)
+class Drivers:
+    view: View
+    output: int = 0
+
+    def chart(self, regime: int) -> Chart:
+        every = self.view.drivers_of(regime, self.output)
+        found = {name: column.to_numpy()[:MOST_DRIVERS] for name, column in every.items()}
+        effect, coefficient = found["effect"], found["coefficient"]
+        low, high = (np.nan_to_num(np.abs((found[end] / coefficient - 1) * effect)) for end in ("low", "high"))
+        bars = {
+            "type": "bar",
+            "orientation": "h",
+            "name": self.view.labels[regime],
+            "x": effect,
+            "y": [self._labels[term] for term in found["term"]],
+            "marker": {"opacity": np.where(found["supported"], 1, 0.3)},
+            "error_x": _whiskers(low, high, color=style.INK, thickness=1.2, width=3),
+            "hovertext": [self._about(*parts) for parts in zip(*(found[name] for name in _ABOUT), strict=True)],
+            "hoverinfo": "text",
+        }
+        note = "Bars show the change over each input's usual range, with a 95% interval. A pale bar may be chance."
+        if len(every) > MOST_DRIVERS:
+            note += f" These are the largest {MOST_DRIVERS} of {len(every):,}."
+        elif every.empty:
+            note = "This equation has no inputs: it gives every row the same prediction."
+        return chart(f"What goes with {self.view.model.target.name}", note, [bars], **self._layout)
+
+    def _about(self, feature: str, unit: str, effect: float, slope: float, low: float, high: float, sure: bool) -> str:
+        interval = f" ({number(low)} to {number(high)})" if np.isfinite(low) else ""
+        return (
+            f"<b>{text(feature, 80)}</b><br>{number(effect)} over its usual range<br>"
+            f"{number(slope)}{interval} per {text(unit or 'unit')}<br>{'Supported' if sure else 'May be chance'}"
+        )
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        return style.labels(self.view.model.encoder.terms)
+
+    @cached_property
+    def _layout(self) -> dict[str, Any]:
+        """The same for every regime, so that the page holds still from one to the next."""
+        drivers = self.view.drivers
+        shown = drivers[drivers["output"] == self.output].groupby("regime").head(MOST_DRIVERS)
+        rows = int(np.bincount(shown["regime"], minlength=1).max().clip(3))
+        return _by_input(rows, style.room_for(self._labels[term] for term in set(shown["term"]))) | {
+            "xaxis": axis(f"Change in {self.view.outputs[self.output]}", zeroline=True, zerolinecolor=MUTED),
+        }
+
+
+_ABOUT = "feature", "unit", "effect", "coefficient", "low", "high", "supported"
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """Every regime shows the same inputs, in the same order."""
+
+    view: View
+    kind: str = "mean"
+    scaled: bool = False
+    chosen: Indices | None = None
+
+    def chart(self, regime: int) -> Chart:
+        profile, terms = self.view.model.evidence.profile, self._terms
+        values, low, high = self._values[regime], profile.low[regime, terms], profile.high[regime, terms]
+        shown = [number(*parts) for parts in zip(values.tolist(), self._digits, strict=True)]
+        about = [
+            f"<b>{text(self.view.terms[term], 80)}</b>: {value}<br>usually {number(least, digits)} to {number(most, digits)}"
+            for term, value, least, most, digits in zip(
+                terms, shown, low.tolist(), high.tolist(), self._digits, strict=True
+            )
+        ]
+        trace = {"name": self.view.labels[regime], "y": self._labels, "orientation": "h", "x": self._place(values)}
+        trace |= {"hovertext": about, "hoverinfo": "text"}
+        if self.scaled:
+            note = "How far each input lies from its average over all rows."
+            trace |= {"type": "bar"}
+        else:
+            note = (
+                "Each grey line is an input's whole range. The dot is this regime, and the band holds 90% of its rows."
+            )
+            usual = _whiskers(trace["x"] - self._place(low), self._place(high) - trace["x"], thickness=4, width=0)
+            trace |= {"type": "scatter", "mode": "markers+text", "text": shown, "textposition": "top center"}
+            trace |= {"marker": {"size": 10, "line": {"color": "white", "width": 1.5}}, "textfont": {"size": 11}}
+            trace |= {"error_x": usual, "cliponaxis": False}
+        if self.chosen is None and len(terms) < len(self.view.telling):
+            note += f" These {len(terms)} of {len(self.view.telling):,} inputs differ most between regimes."
+        return chart("Where it operates", note, [trace], **self._layout)
+
+    def _place(self, values: Matrix) -> Matrix:
+        profile, (least, most) = self.view.model.evidence.profile, self._range
+        if self.scaled:
+            return np.asarray((values - profile.centre[self._terms]) / profile.scale[self._terms]).round(3)
+        return np.asarray((values - least) / np.where(most > least, most - least, 1)).round(3)
+
+    @cached_property
+    def _terms(self) -> Indices:
+        return self.view.telling[:MOST_PROFILED] if self.chosen is None else self.chosen
+
+    @cached_property
+    def _values(self) -> Matrix:
+        model = self.view.model
+        every = model.map.codebook if self.kind == "reference" else getattr(model.evidence.profile, self.kind)
+        return np.asarray(every[:, self._terms])
+
+    @cached_property
+    def _range(self) -> Matrix:
+        """A reference vector may lie outside the data."""
+        profile = self.view.model.evidence.profile
+        ends = np.vstack([profile.minimum[:, self._terms], profile.maximum[:, self._terms], self._values])
+        return np.array([ends.min(axis=0), ends.max(axis=0)])
+
+    @cached_property
+    def _digits(self) -> list[int]:
+        return [style.digits_for(ends) for ends in self._range.T]
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        return style.labels(self.view.model.encoder.terms[term] for term in self._terms)
+
+    @cached_property
+    def _layout(self) -> dict[str, Any]:
+        if self.scaled:
+            reach = max(1.0, 1.05 * float(np.abs(self._place(self._values)).max(initial=0)))
+            xaxis = axis("Standard deviations from the average", range=[-reach, reach], zeroline=True)
+            return _by_input(len(self._terms), style.room_for(self._labels)) | {"xaxis": xaxis}
+        units = (self.view.model.encoder.units[term] for term in self._terms)
+        ranges = [text(f"{style.span(*ends)} {unit}", 28) for ends, unit in zip(self._range.T, units, strict=True)]
+        layout = _by_input(len(self._terms), style.room_for(self._labels + ranges), row=36, bottom=8)
+        ticks = [
+            f'{label}<br><span style="font-size:10px;color:{MUTED}">{reach}</span>'
+            for label, reach in zip(self._labels, ranges, strict=True)
+        ]
+        layout["yaxis"] |= {"showgrid": True, "gridwidth": 4, "tickvals": self._labels, "ticktext": ticks}
+        return layout | {
+            "xaxis": {"visible": False, "range": [-0.02, 1.02], "fixedrange": True},
+            "scattermode": "group",
+            "scattergap": 0.1,
+        }
+
+
+def _whiskers(below: Vector, above: Vector, **look: Any) -> dict[str, Any]:
+    return {"symmetric": False, "array": above, "arrayminus": below, **look}
+
+
+def _by_input(rows: int, left: float, row: int = ROW, bottom: int = 46) -> dict[str, Any]:
+    """A layout with an input on each line, from the top down."""
+    yaxis = {"type": "category", "autorange": "reversed", "autorangeoptions": {"include": [-0.5, rows - 0.5]}}
+    yaxis |= {"fixedrange": True, "showgrid": False, "tickfont": {"color": style.INK}, "dtick": 1}
+    return {"height": 28 + bottom + rows * row, "margin": margin(left, bottom=bottom), "yaxis": yaxis, "bargap": 0.35}

@@ -1,0 +1,71 @@
+// Brings a report to life: which regime is chosen, and which is beside it.
+
+/** Starts the report or monitor page under `root`. It tells of each regime chosen with a "regime" event. */
+async function explore(root, first) {
+  const { charts, template, map, start } = await unpack(root);
+  const [pick, compare] = ["#pick", "#compare"].map((id) => root.querySelector(id));
+  const chosen = () => [...new Set([pick?.value ?? "0", compare?.value].filter(Boolean).map(Number))];
+  const tiles = map && new RegimeMap(root.querySelector("#map-card"), map, template, choose);
+
+  function redraw(card) {
+    const found = version(card, charts);
+    if (!Array.isArray(found)) return draw(card, found, template);
+    const regimes = chosen().slice(0, found[0].layout.meta.alone ? 1 : 2);
+    return draw(card, { ...found[regimes[0]], data: regimes.flatMap((regime) => found[regime].data) }, template);
+  }
+
+  function describe() {
+    const regimes = all(root, "#every-regime .regime");
+    for (const place of all(root, "[data-shows]")) {
+      place.replaceChildren(...chosen().map((regime) => {
+        const copy = regimes[regime].cloneNode(false);
+        copy.append(regimes[regime].querySelector(`[data-part="${place.dataset.shows}"]`).cloneNode(true));
+        return copy;
+      }));
+    }
+    for (const row of all(root, "tr[data-regime]")) row.ariaCurrent = Number(row.dataset.regime) === chosen()[0];
+    root.dispatchEvent(new CustomEvent("regime", { detail: chosen()[0] }));
+  }
+
+  async function refresh() {
+    describe();
+    const cards = all(root, "[data-chart]").filter((card) => Array.isArray(version(card, charts)));
+    await Promise.all([tiles?.show(chosen()), ...cards.map(redraw)]);
+  }
+
+  function choose(regime, beside) {
+    (beside ? compare : pick).value = regime;
+    return refresh();
+  }
+
+  if (pick) {
+    pick.value = first ?? start;
+    for (const select of [pick, compare]) select.addEventListener("change", refresh);
+    for (const row of all(root, "tr[data-regime]")) {
+      row.addEventListener("click", () => {
+        choose(row.dataset.regime, false);
+        root.querySelector("#regimes").scrollIntoView();
+        pick.focus({ preventScroll: true });
+      });
+    }
+  }
+  describe();
+  await tiles?.start();
+  await tiles?.show(chosen());
+  await keepDrawn(all(root, "[data-chart]"), redraw);
+  root.dataset.ready = "true";
+  return { choose };
+}
+
+for (const root of all(document, "[data-report]")) explore(root);
+
+// A notebook's frame has no address of its own, so following a link would leave it.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest?.('.bar a[href^="#"]');
+  if (!link) return;
+  event.preventDefault();
+  const section = document.querySelector(link.getAttribute("href"));
+  section.scrollIntoView();
+  section.tabIndex = -1;
+  section.focus({ preventScroll: true });
+});
