@@ -1,0 +1,133 @@
+"""Search on the folds, then fit the chosen design on all rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from somlens.errors import InputError
+from somlens.model.evidence import Columns
+from somlens.progress import announce
+from somlens.regimes.problem import Fit, Problem, Settings, Unseen
+from somlens.regimes.tuned.judging import error_of
+from somlens.regimes.tuned.layout import arranged, shape_of
+from somlens.regimes.tuned.mixture import tuned
+from somlens.regimes.tuned.publishing import as_equations, as_map, carried
+from somlens.regimes.tuned.search import MOST_REGIMES, Search
+from somlens.regimes.tuned.sheet import make_sheet
+from somlens.regimes.tuned.solving import Solution, single_equation, solve
+from somlens.regimes.tuned.trials import Bench, Trial
+from somlens.som.grid import Grid
+
+MOST_ROWS_TO_DERIVE = 200_000  # a derived input costs a copy of the table
+
+
+def fit_tuned(problem: Problem, settings: Settings) -> Fit:
+    announce("Finding regimes")
+    bench = Bench(problem, automatic=isinstance(settings.cv, str), seed=settings.seed)
+    search = Search(bench)
+    trial, notices = _design(search, settings)
+    shape = shape_of(trial.size) if isinstance(settings.shape, str) else settings.shape
+    grid = Grid(int(shape[0]), int(shape[1]), settings.topology)
+
+    announce("Fitting on all rows")
+    solution = _on_all_rows(problem, trial, grid, np.random.default_rng(settings.seed))
+    equations = as_equations(solution, trial.finish)
+    rows, first = np.unique(bench.rows, return_index=True)
+    return Fit(
+        as_map(solution, grid),
+        equations,
+        Unseen(rows, trial.predicted[first], (trial if trial.size == 1 and not trial.derives else search.single).predicted[first]),
+        _table(search, trial, grid),
+        solution.sheet.derived,
+        notices=(*notices, *_notices(solution, equations.floor)),
+    )
+
+
+def _design(search: Search, settings: Settings) -> tuple[Trial, list[str]]:
+    """The trial to build on, within the user's limits, and what each limit costs."""
+    bench, notices = search.bench, []
+
+    def cost(limit: str, limited: Trial, free: Trial, without: str) -> None:
+        score = "log loss" if bench.problem.n_classes else "RMSE"
+        errors = [_validation_error(bench, trial) for trial in (limited, free)]
+        notices.append(f"With at most {limit}, the {score} on unseen rows is {errors[0]:.3g}; {without} it is {errors[1]:.3g}.")
+
+    if isinstance(settings.shape, str):
+        trial = search.explore(derive=settings.derive == "auto" and len(bench.problem.target) <= MOST_ROWS_TO_DERIVE)
+        if trial.size > (most := settings.max_regimes):
+            free = search.polish(trial, settings.blend)
+            if most > 1:
+                search.of_size(most, trial)
+            trial = search.choose([trial for trial in search.trials if trial.size <= most])
+            cost(_count(most, "regime"), search.polish(trial, settings.blend), free, f"with {free.size} regimes")
+    else:
+        trial = search.of_size(_size_asked(search, settings), search.root)
+    trial = search.polish(trial, settings.blend)
+    if settings.max_terms is not None:
+        free, trial = trial, bench.run(trial.folds, replace(trial.finish, most_terms=settings.max_terms))
+        if trial.terms < free.terms:
+            cost(f"{_count(settings.max_terms, 'term')} per equation", trial, free, f"with about {free.terms:.0f}")
+    return trial, notices
+
+
+def _size_asked(search: Search, settings: Settings) -> int:
+    size = int(np.prod(settings.shape))
+    if size > MOST_REGIMES:
+        raise InputError(f'A tuned map has at most {MOST_REGIMES} regimes, not {size}. Use method="classic" for more.')
+    if size > 1 and not all(len(fold.sheet.on_map) for fold in search.single.folds):
+        raise InputError("No input on the map varies enough to tell regimes apart. Choose others, or one regime.")
+    return size
+
+
+def _on_all_rows(problem: Problem, trial: Trial, grid: Grid, random: np.random.Generator) -> Solution:
+    """Go on from the fold that saw the latest rows or, if rows have no order, that fits all of them best."""
+    rows = np.arange(len(problem.target))
+    if problem.validation.in_time:
+        fold = max(trial.folds, key=lambda fold: fold.train.max())
+    else:
+        fold = min(trial.folds, key=lambda fold: fold.error(problem, trial.finish, rows[:: 1 + len(rows) // 20_000]))
+    sheet = make_sheet(problem, rows, fold.sheet.derived)
+    if trial.size == 1:
+        return single_equation(sheet).cautious(fold.solution.caution)
+    mixture = tuned(carried(fold.solution, sheet), sheet, random)
+    return solve(arranged(mixture, sheet, grid, random), sheet).cautious(fold.solution.caution)
+
+
+def _validation_error(bench: Bench, trial: Trial) -> float:
+    return error_of(trial.predicted, bench.judge.measured, bench.judge.weight)
+
+
+def _table(search: Search, chosen: Trial, grid: Grid) -> Columns:
+    """The best trial of each size, with and without derived inputs."""
+    problem = search.bench.problem
+    best = {(trial.derives, trial.size): trial for trial in sorted(search.trials, key=lambda trial: -trial.loss)}
+    trials = [trial for _, trial in sorted((best | {(chosen.derives, chosen.size): chosen}).items())]
+    train = chosen.folds[-1].train
+    train = train[:: 1 + len(train) // 4000]
+    return {
+        "shape": ["{}x{}".format(*(grid.rows, grid.columns) if t is chosen else shape_of(t.size)) for t in trials],
+        "regimes": [trial.size for trial in trials],
+        "derived": [trial.derives for trial in trials],
+        "terms": [trial.terms for trial in trials],
+        "train_error": [trial.folds[-1].error(problem, trial.finish, train) for trial in trials],
+        "validation_error": [_validation_error(search.bench, trial) for trial in trials],
+        "chosen": [trial is chosen for trial in trials],
+    }
+
+
+def _notices(solution: Solution, floor: float) -> list[str]:
+    sheet = solution.sheet
+    lines = ["An input far outside the range that an equation was fitted on is held at a bound."]
+    if sheet.derived:
+        lines.append(f"Added because validation supports them: {', '.join(step.name for step in sheet.derived)}.")
+    if sheet.spikes:
+        lines.append(f"{_count(sheet.spikes, 'extreme input value')} that the target does not follow had little say.")
+    if outliers := solution.outliers():
+        lines.append(f"{_count(outliers, 'row')} with a target far from the equation had little say.")
+    if floor == 0:
+        lines.append("The target is never negative, so predictions stop at 0.")
+    return lines
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

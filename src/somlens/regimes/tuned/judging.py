@@ -1,0 +1,50 @@
+"""Comparing models on held-out rows, and knowing when a difference is only chance."""
+
+import numpy as np
+
+from somlens.arrays import Array, Indices, Vector
+from somlens.regimes.problem import Problem
+from somlens.regimes.tuned.spikes import TRUSTED_ERROR, error_scale
+
+STRETCHES = 16  # rows in time err together, so they are compared by stretches
+NEGLIGIBLE = 0.004  # a share of the loss that nobody would pay a larger model for
+
+
+class Judge:
+    def __init__(self, problem: Problem, rows: Indices, baseline: Array) -> None:
+        """`baseline` is one equation's predictions. Errors far beyond its own count little, as they are spikes."""
+        self.classes = bool(problem.n_classes)
+        self.measured, self.weight = problem.target[rows], problem.weight[rows] / problem.weight[rows].sum()
+        self.limit = np.inf if self.classes else TRUSTED_ERROR * error_scale(baseline - self.measured)
+        groups = problem.validation.groups
+        if problem.validation.in_time:
+            self.stretch = rows * STRETCHES // (np.ptp(rows) + 1)
+        else:
+            self.stretch = rows if groups is None else groups[rows]
+        self.stretch = np.unique(self.stretch, return_inverse=True)[1]
+
+    def losses(self, predicted: Array) -> Vector:
+        """Per row, weighted so that they add up to the mean."""
+        if self.classes:
+            return self.weight * log_losses(predicted, self.measured)
+        miss = abs(predicted - self.measured)
+        capped = np.minimum(miss, self.limit)
+        return np.asarray(self.weight * capped * (2 * miss - capped))
+
+    def worse(self, losses: Vector, than: Vector, sureness: float) -> bool:
+        """Whether the first loses by more than `sureness` standard errors of the paired difference."""
+        gaps = losses - than
+        spread = np.bincount(self.stretch, gaps - self.weight * gaps.sum())
+        error = np.sqrt((spread**2).sum() * len(spread) / max(len(spread) - 1, 1))
+        return bool(gaps.sum() > max(sureness * error, NEGLIGIBLE * than.sum(), 0))
+
+
+def log_losses(chances: Array, measured: Vector) -> Vector:
+    return np.asarray(-np.log(np.maximum(chances[np.arange(len(chances)), measured.astype(int)], 1e-6)))
+
+
+def error_of(predicted: Array, measured: Vector, weight: Vector) -> float:
+    """RMSE, or log loss."""
+    if predicted.ndim > 1:
+        return float(np.average(log_losses(predicted, measured), weights=weight))
+    return float(np.sqrt(np.average((predicted - measured) ** 2, weights=weight)))

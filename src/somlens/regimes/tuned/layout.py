@@ -1,0 +1,52 @@
+"""Laying regimes on the grid so that those that border each other are neighbours."""
+
+import math
+
+import numpy as np
+
+from somlens.arrays import Indices, Matrix
+from somlens.regimes.tuned.mixture import Mixture
+from somlens.regimes.tuned.sheet import Sheet
+from somlens.som.grid import Grid
+
+STARTS = 8
+
+
+def shape_of(size: int) -> tuple[int, int]:
+    """The squarest grid of that many units."""
+    rows = max(rows for rows in range(1, math.isqrt(size) + 1) if size % rows == 0)
+    return rows, size // rows
+
+
+def arranged(mixture: Mixture, sheet: Sheet, grid: Grid, random: np.random.Generator) -> Mixture:
+    if mixture.size < 3:
+        return mixture
+    second, first = np.argsort(mixture.logits(sheet), axis=1)[:, -2:].T
+    borders = np.zeros((mixture.size, mixture.size))
+    np.add.at(borders, (first, second), 1)
+    borders += borders.T
+    # Being apart at all is the topographic error; the distance keeps the whole map in order.
+    apart = (grid.distances > 1.5) + 0.3 * grid.distances
+    orders = [_improved(_along_axes(mixture, grid, random), borders, apart) for _ in range(STARTS)]
+    return mixture.only(min(orders, key=lambda order: (borders[np.ix_(order, order)] * apart).sum()))
+
+
+def _along_axes(mixture: Mixture, grid: Grid, random: np.random.Generator) -> Indices:
+    """Columns along one of the codebook's main directions, and rows along another."""
+    places = (mixture.codebook - mixture.codebook.mean(axis=0)) * mixture.weights
+    x, y = (places @ (places.T @ random.standard_normal((mixture.size, 2)))).T
+    y = y - x * (x @ y) / max(x @ x, 1e-300)
+    columns = np.argsort(x).reshape(grid.columns, grid.rows)
+    return np.take_along_axis(columns, np.argsort(y[columns], axis=1), axis=1).T.ravel()
+
+
+def _improved(order: Indices, borders: Matrix, apart: Matrix) -> Indices:
+    """Make the best swap of two regimes until none helps."""
+    while True:
+        placed = borders[np.ix_(order, order)]
+        moved = placed @ apart
+        change = moved + moved.T - np.add.outer(np.diag(moved), np.diag(moved)) + 2 * placed * apart
+        a, b = np.unravel_index(change.argmin(), change.shape)
+        if change[a, b] > -1e-6:
+            return order
+        order[[a, b]] = order[[b, a]]

@@ -1,0 +1,56 @@
+"""Telling spikes from real extremes."""
+
+import numpy as np
+
+from somlens.arrays import Mask, Matrix, Vector
+
+FENCE = 2.0  # widths of the central 90% beyond it: 8 standard deviations of a normal
+TRUSTED_ERROR = 5.0  # standard deviations
+
+
+def far_cells(matrix: Matrix) -> tuple[Mask, Vector, Vector]:
+    """The cells beyond their column's fences, and those fences."""
+    ordered = np.sort(matrix[:: 1 + len(matrix) // 5000], axis=0)
+    last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
+    tail, columns = np.where(last >= 10, np.ceil(0.05 * last), 0).astype(int), np.arange(matrix.shape[1])
+    low, high = ordered[tail, columns], ordered[last - tail, columns]
+    reach = np.where(high > low, FENCE * (high - low), np.inf)
+    return (matrix < low - reach) | (matrix > high + reach), low - reach, high + reach
+
+
+def without_spikes(matrix: Matrix, outputs: Matrix) -> tuple[Matrix, int]:
+    """A column's far cells stay where the target follows them, are bounded where it follows partly, and else go."""
+    far, lower, upper = far_cells(matrix)
+    if not far.any():
+        return matrix, 0
+    ordinary = np.where(far, np.nan, matrix)
+    centre, scale = np.nanmean(ordinary, axis=0), np.nanstd(ordinary, axis=0)
+    values = np.nan_to_num((ordinary - centre) / scale)
+    clean = ~far_cells(outputs)[0].any(axis=1)
+    if (untouched := clean & ~far.any(axis=1)).mean() > 0.5:
+        clean = untouched
+    errors = outputs - outputs[clean].mean(axis=0)
+    known = values[clean]
+    slopes = np.linalg.solve(known.T @ known + np.eye(len(scale)), known.T @ errors[clean])
+    errors = errors - values @ slopes
+
+    matrix, spikes = matrix.copy(), 0
+    for j in np.flatnonzero(far.any(axis=0)):
+        cells = matrix[far[:, j], j]
+        readings = np.full(len(cells), np.nan), np.clip(cells, lower[j], upper[j]), cells
+        effects = [np.outer(np.nan_to_num(reading - centre[j]) / scale[j], slopes[j]) for reading in readings]
+        misses = np.array([abs(errors[far[:, j]] - effect).sum() for effect in effects])
+        choice = int(np.argmin(misses * [1, 1, 1.3]))
+        matrix[far[:, j], j] = readings[choice]
+        spikes += len(cells) * (choice < 2)
+    return matrix, spikes
+
+
+def error_scale(errors: Vector) -> float:
+    """A standard deviation that a twentieth of the errors cannot move."""
+    return max(float(np.quantile(abs(errors), 0.95)) / 1.96, 1e-6)
+
+
+def trust(errors: Vector) -> Vector:
+    """A weight per row: 1 for ordinary errors, and falling fast beyond them."""
+    return np.asarray(1 / np.maximum(abs(errors) / (TRUSTED_ERROR * error_scale(errors)), 1) ** 2)
