@@ -7,6 +7,7 @@ from somlens.cli.arguments import AS_FOUND, OptionalOutput, Reading
 from somlens.cli.screen import deliver, say, say_all, working
 from somlens.errors import InputError
 from somlens.jobs.outputs import check_outputs, free_path
+from somlens.jobs.size import wants_cluster
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,6 +23,7 @@ def predict(
     reasons: int = 0,
     lab: Path | None = None,
     lab_delay: str | None = None,
+    scheduler: str | None = None,
     reading: Reading = AS_FOUND,
 ) -> int:
     """Predict each row of a file, with its regime, its range and whether it is unlike anything seen.
@@ -42,13 +44,20 @@ def predict(
         A file of lab results, each of which corrects the bias of the rows after it.
     lab_delay
         How long after sampling a lab result is known, such as 2h.
+    scheduler
+        The address of a Dask scheduler to predict on. The output is then a folder of Parquet files.
     """
-    table = output or free_path(Path(f"{data.resolve().stem}-predictions.csv"))
+    large = wants_cluster(data, scheduler)
+    table = output or free_path(Path(f"{data.resolve().stem}-predictions.{'parquet' if large else 'csv'}"))
     check_outputs([table], [model, data, lab])
     if not 0 < coverage < 1:
         raise InputError(f"--coverage is a share between 0 and 1, such as 0.9, not {coverage:g}.")
     if reasons < 0 or (lab_delay and not lab):
         raise InputError("--reasons counts inputs, from 1." if reasons < 0 else "--lab-delay needs --lab.")
+    if large and lab:
+        raise InputError(f"--lab needs the table in memory, and {data} is predicted on a cluster. Leave it out.")
+    if large:
+        return _predict_large(model, data, table, scheduler, reading, coverage=coverage, reasons=reasons)
     with working():
         from somlens.jobs.scoring import read_for_model, read_lab_for_model, score_table
         from somlens.model.file import load_model
@@ -66,12 +75,29 @@ def predict(
     return 0 if deliver({table: lambda path: write_table(scores, path)}) else 1
 
 
+def _predict_large(
+    model: Path, data: Path, table: Path, scheduler: str | None, reading: Reading, **scoring: float
+) -> int:
+    with working():
+        from somlens.jobs.cluster import predict_on_cluster
+        from somlens.model.file import load_model
+
+        counts = predict_on_cluster(load_model(model), data, table, scheduler, reading, **scoring)
+    _show_counts(counts.rows, counts.rows, counts.novel, counts.notices)
+    say(f"Wrote {table}", "green")
+    return 0
+
+
 def show_scores(scores: "pd.DataFrame") -> None:
+    _show_counts(len(scores), scores["prediction"].count(), scores["novel"].sum(), scores.attrs["notices"])
+
+
+def _show_counts(rows: int, predicted: int, novel: int, notices: list[str]) -> None:
     from somlens.model.wording import counted
 
-    say(f"Predicted {counted(scores['prediction'].count(), 'row')}.")
-    if novel := scores["novel"].sum():
-        many = novel > 0.05 * len(scores)
-        share = f"{novel:,} ({novel / len(scores):.1%})"
+    say(f"Predicted {counted(predicted, 'row')}.")
+    if novel:
+        many = novel > 0.05 * rows
+        share = f"{novel:,} ({novel / rows:.1%})"
         say(f'Unlike anything the model has seen: {share}. The column "novel_because" says why.', "yellow" * int(many))
-    say_all(scores.attrs["notices"], "dim")
+    say_all(notices, "dim")

@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from somlens.arrays import Array, Indices, Matrix, Vector
+from somlens.cluster import by_partition, is_dask, refuse_dask
 from somlens.errors import InputError
-from somlens.estimators.som_inputs import checked_rows, checked_training, checked_weights
+from somlens.estimators.som_inputs import checked_rows, checked_seed, checked_training, checked_weights
 from somlens.som import quality
 from somlens.som.epoch import unit_sums
 from somlens.som.gaps import gap_notices
@@ -65,11 +66,16 @@ class SOM(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train the map. A row of weight 2 counts as two rows."""
+        sum_all = None
+        if is_dask(X):
+            from somlens.cluster.maps import sample_and_sums
+
+            X, sample_weight, sum_all = sample_and_sums(X, sample_weight, checked_seed(self.random_state))
         data = checked_rows(self, X, fitting=True)
         weight = checked_weights(sample_weight, len(data))
         training = checked_training(self, data)
         codebook = training.approach(data, weight)
-        sums = unit_sums(data, codebook, weight)
+        sums = sum_all(codebook) if sum_all else unit_sums(data, codebook, weight)
         if not sums.weights.any():
             raise InputError("Every cell is missing, so there is nothing to train the map on.")
         self._keep(training.grid, training.finish(sums, codebook))
@@ -78,6 +84,7 @@ class SOM(TransformerMixin, BaseEstimator):
             warnings.warn(notice, stacklevel=2)
         return self
 
+    @by_partition
     def predict(self, X: Any) -> Indices:
         """Each row's nearest unit, on the cells that it has. Ties, and so empty rows, go to the first."""
         return nearest_units(self._rows(X), self.codebook_)
@@ -85,6 +92,7 @@ class SOM(TransformerMixin, BaseEstimator):
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Indices:
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
+    @by_partition
     def transform(self, X: Any) -> Matrix:
         """Where each row lands on the map: the x and y of its nearest unit."""
         units = self.predict(X)
@@ -139,4 +147,5 @@ class SOM(TransformerMixin, BaseEstimator):
 
     def _rows(self, X: Any) -> Matrix:
         check_is_fitted(self)
+        refuse_dask(X)
         return checked_rows(self, X, fitting=False)

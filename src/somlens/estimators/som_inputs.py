@@ -54,7 +54,7 @@ def checked_training(som: Any, data: Matrix) -> Training:
     if first is not None and first < end:
         raise InputError(f"start_radius ({first}) is below end_radius ({end}). Raise it, or lower end_radius.")
     start = _start(som.start, grid, data.shape[1])
-    return Training(grid, start, som.neighbourhood, som.epochs, first, end, _seed(som.random_state))
+    return Training(grid, start, som.neighbourhood, som.epochs, first, end, checked_seed(som.random_state))
 
 
 def _is_count(value: Any) -> bool:
@@ -89,7 +89,7 @@ def _start(start: Any, grid: Grid, width: int) -> str | Matrix:
     return codebook
 
 
-def _seed(random_state: Any) -> int:
+def checked_seed(random_state: Any) -> int:
     if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31 - 1))

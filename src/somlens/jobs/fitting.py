@@ -1,5 +1,6 @@
 """Files and options in, a fitted estimator out: the one path that the commands and the app share."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,23 @@ import pandas as pd
 
 from somlens.errors import InputError
 from somlens.jobs.conditions import rows_where
-from somlens.jobs.options import FitOptions, SpectraOptions, chosen, command_line, flag
+from somlens.jobs.options import ClassicOptions, FitOptions, chosen, command_line, flag
 from somlens.jobs.preparing import prepare, read_file, read_lab
-from somlens.jobs.settings import columns_for, lags_for, parameters_for
+from somlens.jobs.settings import columns_for, in_terms_of_options, lags_for, parameters_for
 from somlens.jobs.sheet import Sheet, has_column
+from somlens.jobs.size import wants_cluster
 from somlens.spectra.axis import spectral_columns
 from somlens.tables.options import ReadOptions
 from somlens.tables.screening import health_notices, identifiers
 
 
 def fit_files(data_path: Path | str, options: FitOptions) -> Any:
+    if wants_cluster(Path(data_path), options.scheduler):
+        from somlens.jobs.cluster import fit_on_cluster
+
+        return fit_on_cluster(Path(data_path), options)
+    if not options.lab:
+        _refuse(options, ("key", "lab_sheet", "zone"), "is for a lab file. Name one with --lab.")
     data, lab = read_file(Path(data_path), chosen(options, ReadOptions)), read_lab(options)
     spectra = bool(spectral_columns(data.columns)) if options.spectra is None else options.spectra
     sheet = prepare(data, lab, options, spectra=spectra)
@@ -25,12 +33,18 @@ def fit_files(data_path: Path | str, options: FitOptions) -> Any:
         estimator = _fit_spectra(sheet, lab, options)
     else:
         estimator = _fit_regimes(sheet, options)
+    return with_job(estimator, Path(data_path), options, sheet, data.attrs.get("found", {}))
+
+
+def with_job(estimator: Any, data_path: Path, options: FitOptions, sheet: Sheet, found: dict[str, Any]) -> Any:
+    """Note in the model how its file was read and prepared, so that later files are too."""
     job = {
-        "command": command_line(Path(data_path).name, _without_folders(options)),
-        "reading": data.attrs.get("found", {}) | chosen(options, ReadOptions),
+        "command": command_line(data_path.name, _without_folders(options)),
+        "reading": found | chosen(options, ReadOptions),
         "labels": [name for name in sheet.rows.columns if name in (sheet.time, sheet.key, sheet.group)],
         **{part: getattr(sheet, part) for part in ("time", "group", "key", "every")},
-        **{part: getattr(options, part) for part in ("where", "window")},
+        **{part: getattr(options, part) for part in ("where", "window", "zone")},
+        "lab_key": options.key,
     }
     estimator.model_ = replace(estimator.model_, settings=estimator.model_.settings | {"job": job})
     return estimator
@@ -50,9 +64,8 @@ def _map_features(options: FitOptions, columns: list[str]) -> list[str]:
 
 
 def _fit_regimes(sheet: Sheet, options: FitOptions) -> Any:
-    if stray := [name for name in chosen(options, SpectraOptions) if name != "spectra"]:
-        raise InputError(f"{flag(stray[0])} is for spectra, and {sheet.source} has none. If it does, add --spectra.")
-    inputs = _inputs(sheet, options)
+    _refuse(options, ("range", "exclude", "test"), f"is for spectra. If {sheet.source} holds some, add --spectra.")
+    inputs = inputs_for(sheet, options)
     columns = [sheet.time, *inputs] if sheet.time else inputs
     if sheet.time:
         running = sheet.rows[rows_where(sheet.rows, options.where)] if options.where else sheet.rows
@@ -64,10 +77,17 @@ def _fit_regimes(sheet: Sheet, options: FitOptions) -> Any:
     if options.inputs:
         estimator.set_params(inputs=inputs)
     target = sheet.frame([sheet.target])[sheet.target]
-    return estimator.fit(sheet.frame(columns), target, groups=sheet.rows[sheet.group] if sheet.group else None)
+    with in_terms_of_options():
+        return estimator.fit(sheet.frame(columns), target, groups=sheet.rows[sheet.group] if sheet.group else None)
 
 
-def _inputs(sheet: Sheet, options: FitOptions) -> list[str]:
+def _refuse(options: FitOptions, names: Iterable[str], why: str) -> None:
+    """An option that would do nothing is a misunderstanding."""
+    if stray := [name for name in names if name in chosen(options, FitOptions)]:
+        raise InputError(f"{flag(stray[0])} {why}")
+
+
+def inputs_for(sheet: Sheet, options: FitOptions) -> list[str]:
     columns = list(sheet.rows.columns)
     ignored = {sheet.target, sheet.time, *columns_for(options.ignore, columns, sheet.source)}
     if options.inputs:
@@ -97,8 +117,10 @@ def _fit_spectra(sheet: Sheet, lab: pd.DataFrame | None, options: FitOptions) ->
 
     if sheet.classes:
         raise InputError(f'A calibration predicts a number, and "{sheet.target}" holds classes. Leave out --spectra.')
+    others = ("map", "derive", "lags", "window", "shape", "max_regimes", "max_terms", *chosen(options, ClassicOptions))
+    _refuse(options, others, f"is not for spectra. To treat {sheet.source} as any other table, add --no-spectra.")
     labels = {sheet.target, sheet.key, sheet.group, *identifiers(sheet.rows.drop(columns=spectral_columns(sheet.rows)))}
-    kept = labels | set(_inputs(sheet, options))
+    kept = labels | set(inputs_for(sheet, options))
     test = None
     if options.test:
         data = read_file(options.test, {}, chosen(options, ReadOptions))

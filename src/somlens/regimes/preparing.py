@@ -13,6 +13,7 @@ from somlens.kernels.pool import blocks
 from somlens.model.cells import as_frame, is_frame
 from somlens.model.encoder import Encoder, Input
 from somlens.model.model import Target
+from somlens.model.wording import counted
 from somlens.regimes.choosing_inputs import choose_inputs, derived_steps, find_time, named_columns, terms_on_map
 from somlens.regimes.past import Past
 from somlens.regimes.problem import Problem, Settings
@@ -142,7 +143,7 @@ def _usable_rows(
         "a weight of 0": ~np.isnan(values) & ~wanted,
         "no input at all": wanted & blank,
     }
-    reasons = [f"{_rows(mask.sum())} with {why}" for why, mask in left_out.items() if mask.any()]
+    reasons = [f"{counted(mask.sum(), 'row')} with {why}" for why, mask in left_out.items() if mask.any()]
     notices += [f"Left out of fitting: {reason}." for reason in reasons]
     if lagged and np.isnan(values).any():
         notices[-len(reasons)] = f"Used only as history: {reasons[0]}."
@@ -156,10 +157,6 @@ def _usable_rows(
     if gaps.any() or blank.any():
         notices += _gap_notices(table, encoder, gaps, len(rows))
     return rows
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def _gap_notices(table: Any, encoder: Encoder, gaps: Indices, n_rows: int) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from somlens.arrays import Indices, Matrix, Vector
+from somlens.arrays import Array, Indices, Matrix, Vector
 from somlens.kernels.pool import blocks, each, serial_blas
 from somlens.linear.basis import Basis
 from somlens.linear.newton import Objective, minimise
@@ -16,6 +16,7 @@ from somlens.linear.sums import Sums, take_sums
 from somlens.model.equations import Equations
 from somlens.model.map import Map
 from somlens.model.model import Model, memberships
+from somlens.regimes.profiles import rows_by_regime
 from somlens.som.epoch import UnitSums, smooth, unit_sums
 
 # total(work, merge): `work(matrix, target, weight)` of every part of a table, merged two at a time.
@@ -31,7 +32,9 @@ def refit_equations(model: Model, matrix: Matrix, target: Vector, weight: Vector
 
     `target` holds numbers or class indices, and a weight of 1 is one row. A regime with no rows keeps its equation.
     """
-    return refit_in_parts(model, in_blocks(matrix, target, weight)) if len(matrix) else model.equations
+    if not len(matrix):
+        return model.equations
+    return refit_in_parts(model.map, model.equations, model.evidence.profile.scale, in_blocks(matrix, target, weight))
 
 
 def in_blocks(matrix: Matrix, target: Vector, weight: Vector) -> Total:
@@ -59,10 +62,10 @@ def _unit_sums(regime_map: Map, matrix: Matrix, _target: Vector, weight: Vector)
     return unit_sums(_scaled(regime_map, matrix), _scaled(regime_map, regime_map.codebook), weight)
 
 
-def refit_in_parts(model: Model, total: Total) -> Equations:
+def refit_in_parts(regime_map: Map, equations: Equations, scale: Vector, total: Total) -> Equations:
     """As `refit_equations`: one pass for any bounds, then one for numbers or a few for classes."""
     with serial_blas():
-        frozen = Frozen(model.map, _widened(model.map, model.equations, total), model.evidence.profile.scale)
+        frozen = Frozen(regime_map, _widened(regime_map, equations, total), scale)
         solutions = minimise(
             [frozen.objective(group) for group in frozen.groups],
             lambda coefs: total(partial(frozen.sums, coefs), _add_lists),
@@ -107,7 +110,7 @@ class Frozen:
             return [take_sums(design, target, weight, coefs[0], classes)]
         return [
             take_sums(self._design(regime, matrix, rows), target[rows], weight[rows], coefs[regime], classes)
-            for regime, rows in enumerate(rows_by_regime(self.map, matrix))
+            for regime, rows in enumerate(rows_by_regime(self.map.nearest(matrix), self.map.grid.size))
         ]
 
     def with_coefficients(self, coefs: list[Matrix]) -> Equations:
@@ -126,11 +129,6 @@ class Frozen:
         return self.basis(regime).design(cells, np.arange(len(rows)))
 
 
-def rows_by_regime(regime_map: Map, matrix: Matrix) -> list[Indices]:
-    units = regime_map.nearest(matrix)
-    return [np.flatnonzero(units == regime) for regime in range(regime_map.grid.size)]
-
-
 def _add_lists(left: list[Sums], right: list[Sums]) -> list[Sums]:
     return [one + other for one, other in zip(left, right, strict=True)]
 
@@ -138,14 +136,18 @@ def _add_lists(left: list[Sums], right: list[Sums]) -> list[Sums]:
 def _widened(regime_map: Map, old: Equations, total: Total) -> Equations:
     if not any(np.isfinite(bound).any() for bound in (old.lower, old.upper, old.floor, old.ceiling)):
         return old
-    low, high = total(partial(_extremes, regime_map), np.fmin) * np.array([1, -1])[:, None, None]
+    low, high = total(partial(_extremes_with_target, regime_map), np.fmin) * np.array([1, -1])[:, None, None]
     new = replace(old, lower=np.fmin(old.lower, low[:, :-1]), upper=np.fmax(old.upper, high[:, :-1]))
     if old.link != "identity":
         return new
     return replace(new, floor=min(old.floor, low[:, -1].min()), ceiling=max(old.ceiling, high[:, -1].max()))
 
 
-def _extremes(regime_map: Map, matrix: Matrix, target: Vector, _weight: Vector) -> Matrix:
-    """Per regime, the least of each term and of the target, then the least of their negatives."""
-    parts = [np.column_stack([matrix[rows], target[rows]]) for rows in rows_by_regime(regime_map, matrix)]
+def _extremes_with_target(regime_map: Map, matrix: Matrix, target: Vector, _weight: Vector) -> Array:
+    return extremes(np.column_stack([matrix, target]), regime_map.nearest(matrix), regime_map.grid.size)
+
+
+def extremes(matrix: Matrix, regime: Indices, n_regimes: int) -> Array:
+    """Each regime's least of each column, then the least of its negative, so that `np.fmin` merges both."""
+    parts = [matrix[rows] for rows in rows_by_regime(regime, n_regimes)]
     return np.array([[np.fmin.reduce(sign * part, initial=np.inf) for part in parts] for sign in (1, -1)])

@@ -7,6 +7,7 @@ import numpy as np
 from somlens.arrays import Array, Indices, Matrix, Vector
 from somlens.model.headline import RARE, error_text
 from somlens.model.model import Target
+from somlens.model.wording import number
 from somlens.regimes.problem import Problem, Unseen
 
 Scores = dict[str, dict[str, float]]
@@ -126,6 +127,9 @@ def shortfalls(scores: Scores, target: Target, n_regimes: int) -> list[str]:
         return [f'"{target.name}" never changes, so there is nothing to explain.']
     for key, (label, share) in rivals.items():
         if key in scores and np.isfinite(share) and scores["model"][error] >= share * scores[key][error]:
-            ours, theirs = (error_text(scores[who][error], target.unit, bool(target.classes)) for who in ("model", key))
+            ours, theirs = (
+                error_text(scores["model"][error], target.unit, bool(target.classes)),
+                number(scores[key][error]),
+            )
             return [f"The model does not beat {label} on unseen rows: {ours} against {theirs}."]
     return []

@@ -15,6 +15,7 @@ from somlens.model.evidence import Inference
 from somlens.model.map import Map
 from somlens.regimes.classic.settings import l1_ratio
 from somlens.regimes.classic.study import Study
+from somlens.regimes.profiles import rows_by_regime
 
 LEAST_TRAINING_ROWS = 5  # a unit with fewer borrows its neighbours' rows
 LEAST_HELD_ROWS = 2
@@ -73,9 +74,7 @@ class Candidate:
 
 
 def _by_unit(rows: Indices, units: Indices, regime_map: Map) -> list[Indices]:
-    own = units[rows].astype(np.min_scalar_type(regime_map.grid.size))  # small integers sort in one pass
-    ends = np.cumsum(np.bincount(own, minlength=regime_map.grid.size))
-    return np.split(rows[np.argsort(own, kind="stable")], ends[:-1])
+    return [rows[places] for places in rows_by_regime(units[rows], regime_map.grid.size)]
 
 
 def _pool(unit: int, train: list[Indices], regime_map: Map) -> Indices:

@@ -1,0 +1,42 @@
+"""Whether a job belongs on a cluster. Dask is imported only if it may."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from somlens.errors import InputError
+
+SURELY_FITS = 256 * 1024**2
+COPIES = 5  # of its cells, that reading and fitting a table take at their peak
+
+
+def wants_cluster(path: Path, scheduler: str | None) -> bool:
+    """With an address, or for Parquet that is too large for memory."""
+    size = parquet_bytes(path)
+    if scheduler and size is None:
+        raise InputError(f"--scheduler needs a Parquet file or folder, and {path} is not one that can be read.")
+    if not scheduler and (size or 0) <= SURELY_FITS:
+        return False
+    from somlens.tables.limits import MOST_BYTES
+
+    needed = bool(scheduler) or (size or 0) > MOST_BYTES
+    if find_spec("distributed") and find_spec("cryptography"):
+        from distributed.system import MEMORY_LIMIT
+
+        return needed or COPIES * (size or 0) > MEMORY_LIMIT
+    if needed:
+        raise InputError(f'{path.name} needs a cluster, and Dask is not installed. Run: pip install "somlens[dask]"')
+    return False
+
+
+def parquet_bytes(path: Path) -> int | None:
+    """What the cells take in memory, from the files' own headers; None for other files."""
+    if not (path.is_dir() or path.suffix.lower() in (".parquet", ".pq")):
+        return None
+    import pyarrow as pa
+    import pyarrow.dataset
+
+    try:
+        dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+        return 8 * int(dataset.count_rows()) * len(dataset.schema) if dataset.files else None
+    except (pa.ArrowException, OSError):
+        return None
