@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from somlens.errors import InputError
-from somlens.jobs.lab import check_zones, choose_join, join_by_id
+from somlens.jobs.lab import choose_join, join_by_id
 from somlens.jobs.sheet import Sheet, has_column
 from somlens.model.bias import correct_bias
 from somlens.model.cells import numbers
@@ -23,13 +23,13 @@ def correct_scores(
     sheet.time = has_column(model.encoder.time or "", sheet.rows.columns) or time_column(sheet.rows)
     sheet.target = lab.target = lab.find(model.target.name)
     lab.rows[lab.target] = numbers(lab.rows[lab.target])
-    choose_join(sheet, lab, None)
+    job = model.settings.get("job", {})
+    choose_join(sheet, lab, job.get("lab_key"), job.get("zone"))
     times = sheet.times() if sheet.time else np.arange(len(data), dtype=float)
     if lab.key:
         join_by_id(sheet, lab)
         values, sampled = sheet.rows[sheet.target].to_numpy(), times
     else:
-        check_zones(sheet, lab)
         values, sampled = lab.rows[lab.target].to_numpy(), lab.times()
     wait = parse_span(delay or 0, is_clock(times))
     correction = correct_bias(scores["prediction"].to_numpy(), times, values, sampled, delay=wait)

@@ -15,10 +15,17 @@ from somlens.tables.spans import is_clock, usual_step
 DAY = 86_400
 
 
-def choose_join(sheet: Sheet, lab: Sheet, key: str | None) -> None:
+def choose_join(sheet: Sheet, lab: Sheet, key: str | None, zone: str | None) -> None:
     """Set the `key` of both sheets to join by id, or else the lab's `time`."""
     if key:
-        return _follow_key(sheet, lab, key)
+        _follow_key(sheet, lab, key)
+    else:
+        _find_join(sheet, lab)
+    if not lab.key:
+        _share_zone(sheet, lab, zone)
+
+
+def _find_join(sheet: Sheet, lab: Sheet) -> None:
     lab.time = time_column(lab.rows) or (sheet.time and has_column(sheet.time, lab.rows.columns))
     pair = find_key(sheet.rows, lab.rows.drop(columns=lab.target))
     if pair and not (sheet.time and lab.time and identifiers(lab.rows).get(pair[1]) != "an id"):
@@ -59,18 +66,30 @@ def join_by_id(sheet: Sheet, lab: Sheet) -> None:
         sheet.group = sheet.group or sheet.key
 
 
-def check_zones(sheet: Sheet, lab: Sheet) -> None:
+def _share_zone(sheet: Sheet, lab: Sheet, zone: str | None) -> None:
+    """Where only one file's times have a zone, give the other's one. Plants seldom keep their clocks on UTC."""
     zones = [getattr(each.rows[each.time].dtype, "tz", None) for each in (sheet, lab)]
-    if zones.count(None) == 1:
-        zoned, plain = (sheet, lab) if zones[0] else (lab, sheet)
+    if (sheet.rows[sheet.time].dtype.kind == "M") != (lab.rows[lab.time].dtype.kind == "M"):
+        raise InputError(f'"{sheet.time}" in {sheet.source} and "{lab.time}" in {lab.source} are not both dates.')
+    if zones.count(None) != 1:
+        return
+    zoned, plain = (sheet, lab) if zones[0] else (lab, sheet)
+    if not zone and str(zones[0] or zones[1]) == "UTC":
         raise InputError(
-            f"The times in {zoned.source} have a time zone and those in {plain.source} have none, so they may be "
-            "hours apart. Save both with their offset (as +01:00), or both without."
+            f"The times in {zoned.source} are in UTC and those in {plain.source} have no zone, so they may be hours "
+            "apart. Give theirs with --zone, such as Europe/Berlin or UTC."
         )
+    stamps = plain.rows[plain.time]
+    try:
+        # In the repeated hour, a sample is taken early and a row late, so that no later value reaches a sample.
+        early = np.full(len(stamps), plain is lab)
+        plain.rows[plain.time] = stamps.dt.tz_localize(zone or zones[0] or zones[1], early, "shift_forward")
+    except (KeyError, ValueError) as error:
+        raise InputError(f'There is no time zone "{zone}". Give --zone one such as Europe/Berlin or UTC.') from error
+    sheet.notices.append(f"The times in {plain.source} count as {zone or f'on the same clock as {zoned.source}'}.")
 
 
 def join_by_time(sheet: Sheet, lab: Sheet, reach: float) -> None:
-    check_zones(sheet, lab)
     ours, theirs = sheet.rows[sheet.time], lab.rows[lab.time]
     values = lab.rows[lab.target].set_axis(sampled := lab.times()).dropna()
     placed = place_samples(sheet, values, reach)

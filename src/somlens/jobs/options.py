@@ -42,6 +42,8 @@ class TimeOptions:
     """The sheet of the lab workbook."""
     key: str | None = None
     """The column by which lab samples are joined: a sample id, or the time of sampling. Default: found."""
+    zone: str | None = None
+    """The time zone, such as Europe/Berlin, of the data or lab file if only the other one's times have a zone."""
     window: str | None = None
     """Average each input over this long before a sample, such as 30min."""
     lags: tuple[str, ...] = ()

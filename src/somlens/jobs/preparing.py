@@ -23,23 +23,23 @@ from somlens.tables.reading import read_table
 from somlens.tables.spans import is_clock, parse_span
 
 # These say how a plant writes values, whatever the file; the other options describe one file's layout.
-HABITS = ("missing", "as_is", "date_order")
+CODES = ("missing",)
+HABITS = (*CODES, "as_is", "date_order", "decimal")
 
 
 def read_file(path: Path, said: dict[str, Any], kindred: dict[str, Any] | None = None) -> pd.DataFrame:
     """Read a file as `said`. `kindred` is how a file like it was read, and settles what this one leaves unclear."""
     announce(f"Reading {Path(path).name}")
     kindred = kindred or {}
-    habits = {name: kindred[name] for name in HABITS if name in kindred} | said
-    try:
-        return read_table(path, **habits)
-    except InputError as error:
-        if kindred | said == habits:
-            raise
-        try:
-            return read_table(path, **kindred | said)
-        except InputError:
-            raise error from None
+    attempts = [{name: kindred[name] for name in names if name in kindred} | said for names in (HABITS, kindred, CODES)]
+    errors = []
+    for number, options in enumerate(attempts):
+        if options not in attempts[:number]:
+            try:
+                return read_table(path, **options)
+            except InputError as error:
+                errors.append(error)
+    raise errors[0]
 
 
 def read_lab(options: FitOptions) -> pd.DataFrame | None:
@@ -85,7 +85,7 @@ def _lab_sheet(sheet: Sheet, frame: pd.DataFrame, options: FitOptions) -> Sheet:
         sheet.rows = sheet.rows.drop(columns=lab.target)
         sheet.notices.append(f'"{lab.target}" in {sheet.source} is not used, since {lab.source} has it too.')
     sheet.units[lab.target] = lab.units.get(lab.target, "")
-    choose_join(sheet, lab, options.key)
+    choose_join(sheet, lab, options.key, options.zone)
     return lab
 
 

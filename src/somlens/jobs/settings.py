@@ -1,12 +1,20 @@
 """From what a user typed to an estimator's parameters."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
 from typing import Any
 
 from somlens.errors import InputError
 from somlens.jobs.options import ClassicOptions, FitOptions, chosen, flag
 from somlens.tables.names import match_columns
+
+_REWORDED = {
+    " (Unknown label type). Use RegimeRegressor": ". Predict it as a number (--no-classes)",
+    "Use RegimeClassifier": "Leave out --no-classes",
+    "(rows, columns), such as (3, 5)": "such as 3x5",
+}
 
 
 def columns_for(words: Iterable[str], columns: Sequence[str], source: str) -> list[str]:
@@ -55,6 +63,19 @@ def lags_for(options: FitOptions, sparse: bool) -> str | dict[str, list[str]] | 
         if word != "none":
             lags.setdefault(name.strip() or "*", []).append(lag.strip())
     return "auto" if lags == {"*": ["auto"]} else lags or None
+
+
+@contextmanager
+def in_terms_of_options() -> Iterator[None]:
+    """The estimators' errors name Python's parameters and classes, which a user of options has never met."""
+    try:
+        yield
+    except InputError as error:
+        parameters = "|".join(field.name for field in fields(FitOptions))
+        message = re.sub(rf"^({parameters})(?:_features)?(?= must| names)", lambda found: flag(found[1]), str(error))
+        for python, plain in _REWORDED.items():
+            message = message.replace(python, plain)
+        raise InputError(message) from error
 
 
 def _shape(text: str) -> tuple[int, int] | str:

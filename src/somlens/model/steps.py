@@ -41,8 +41,9 @@ class Scatter:
 
 @dataclass(frozen=True)
 class Lag:
-    """The mean of `source` over the times in (t - delay - window, t - delay], or a gap if it has no value there.
+    """The mean of `source` over the times in (t - delay - window, t - delay].
 
+    With no value there, as in a table's first rows, it is the mean over (t - delay - window, t], or else a gap.
     Times are seconds if the encoder has a time column, and row numbers if not.
     """
 
@@ -62,7 +63,9 @@ class Lag:
         known = known[np.argsort(times[known], kind="stable")]
         origin = values[known[0]]  # keeps the running total small
         totals = np.concatenate([[0], np.cumsum(values[known] - origin)])
-        first, last = (np.searchsorted(times[known], times - self.delay - back, "right") for back in (self.window, 0))
+        ends = times - self.delay - self.window, times - self.delay, times
+        first, last, now = (np.searchsorted(times[known], end, "right") for end in ends)
+        last = np.where(last > first, last, now)
         with np.errstate(invalid="ignore"):
             means = origin + (totals[last] - totals[first]) / (last - first)
         return np.where(last - first == 1, values[known][last - 1], means)

@@ -8,6 +8,7 @@ import numpy as np
 from somlens.arrays import Indices, Vector
 from somlens.errors import InputError
 from somlens.model.steps import Lag
+from somlens.model.wording import counted
 from somlens.regimes.lag_search import find_windows
 from somlens.regimes.lag_windows import History, tamed
 from somlens.regimes.past import Past
@@ -28,16 +29,13 @@ def choose_lags(setting: Any, past: Past, rows: Indices, target: Vector, n_class
 
 def lag_notices(setting: Any, past: Past, lags: tuple[Lag, ...]) -> list[str]:
     given, searched = _read_setting(setting, past)
-    found = [lag for lag in lags if lag not in given]
     notices = []
     if given:
         more = f", and {len(given) - 1:,} more" if len(given) > 1 else ""
         notices.append(f"Added to the inputs as asked: {given[0].name}{more}.")
-    if found:
-        more = f"; and {len(found) - 8} more" if len(found) > 8 else ""
-        notices.append(f"Delays found: {'; '.join(lag.name for lag in found[:8])}{more}.")
-    elif searched:
-        notices.append(f"No delay of up to {past.span(past.horizon * past.step)} helps more than chance would.")
+    if searched:
+        found = counted(len(set(lags) - set(given)), "delay")
+        notices.append(f"A search up to {past.span(past.horizon * past.step)} back found {found} beyond chance.")
     return notices
 
 

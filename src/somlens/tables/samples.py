@@ -15,7 +15,8 @@ def held_samples(values: Vector) -> Indices | None:
     if len(starts) < FEWEST_SAMPLES or (lengths > 1).mean() < 0.75:
         return None
     jumps = np.diff(values[known[starts]])
-    regular = (np.abs(lengths / np.median(lengths) - 1) <= 0.25).mean() > 0.5
+    paces = lengths / np.quantile(lengths, 0.3, method="lower")  # equal samples in a row make one long run
+    regular = (np.abs(paces - paces.round()) <= 0.1).mean() > 0.75
     is_sorted = (jumps > 0).all() or (jumps < 0).all()
     # A slow sensor with few digits also repeats itself, but then moves by its last digit, and at no fixed pace.
     coarse = (np.abs(jumps) < 1.5 * np.abs(jumps).min()).mean() > 0.75
