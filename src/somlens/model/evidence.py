@@ -100,4 +100,5 @@ class Evidence:
     spectra: dict[str, Any] = field(default_factory=dict)  # a calibration's own figures; empty for other models
     errors: tuple[Vector, ...] = ()  # absolute errors on unseen rows, sorted and thinned: per regime, then of all rows
     novelty: Novelty | None = None
+    subsets: Columns = field(default_factory=dict)  # a row per subset of inputs tried, the best first
     event: int | None = None  # of two classes the rarer, which precision and recall are about
