@@ -45,9 +45,7 @@ def test_one_command_finds_a_plants_delays_and_predicts_as_well_as_with_the_true
     assert run("fit", "tags.csv", "--lab", "lab.csv", "--target", "moisture", "--lags", "auto", "-o", "m.somlens") == 0
     model = load("m.somlens")
     delays = {name: delay for name, (*_, delay, gain) in DRYER_TAGS.items() if gain}
-    assert {f"{name}, {delay} min earlier".replace("60 min", "1 h") for name, delay in delays.items()} <= set(
-        model.terms_
-    )
+    assert {f"{name}, {delay} min earlier" for name, delay in delays.items()} <= set(model.terms_)
 
     def aligned(tags, lab):
         shifted = pd.DataFrame({name: tags[name].shift(delay) for name, delay in delays.items()})

@@ -63,8 +63,9 @@ class Lag:
         known = known[np.argsort(times[known], kind="stable")]
         origin = values[known[0]]  # keeps the running total small
         totals = np.concatenate([[0], np.cumsum(values[known] - origin)])
-        ends = times - self.delay - self.window, times - self.delay, times
-        first, last, now = (np.searchsorted(times[known], end, "right") for end in ends)
+        ticks = np.round(times * 1e6)  # whole microseconds, since in floats 0.3 - 0.1 is less than 0.2
+        reaches = self.delay + self.window, self.delay, 0
+        first, last, now = (np.searchsorted(ticks[known], ticks - round(back * 1e6), "right") for back in reaches)
         last = np.where(last > first, last, now)
         with np.errstate(invalid="ignore"):
             means = origin + (totals[last] - totals[first]) / (last - first)

@@ -9,6 +9,7 @@ all drift taken out.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -53,7 +54,14 @@ def find_windows(history: History, target: Matrix, columns: Sequence[int], horiz
     if suspects := {window.column for window in windows}:
         proven = {window.column for window in search(suspects, Whitening.of_drift(errors_of(windows)))}
         windows = windows if proven == suspects else search(proven, second)
-    return windows
+    return _without_overlaps(windows)
+
+
+def _without_overlaps(windows: list[Window]) -> list[Window]:
+    """The same stretches cut at each other's ends, so that each coefficient belongs to its own time."""
+    ends = sorted({(window.column, end) for window in windows for end in (window.near, window.far)})
+    pieces = (Window(column, near, far) for (column, near), (other, far) in pairwise(ends) if column == other)
+    return [piece for piece in pieces if any(window.covers(piece) for window in windows)]
 
 
 @dataclass

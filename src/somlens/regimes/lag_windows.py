@@ -18,6 +18,9 @@ class Window:
     near: int
     far: int
 
+    def covers(self, other: "Window") -> bool:
+        return self.column == other.column and self.near <= other.near and other.far <= self.far
+
 
 @dataclass(frozen=True)
 class History:
