@@ -1,5 +1,7 @@
 """The answer in a few sentences, which the screen and the report both open with."""
 
+import math
+
 from somlens.model.drivers import pattern_sentences
 from somlens.model.model import Model
 from somlens.model.steps import Lag
@@ -57,7 +59,10 @@ def _answer(model: Model) -> str:
     scores, target, error = model.evidence.scores, model.target, error_name(model)
     regimes = int((model.evidence.regimes["rows"] > 0).sum())
     own = scores["model"]
-    quality = f"{own['accuracy']:.1%} right" if target.classes else f"R² {own['r2']:.2f}"
+    if target.classes:
+        quality = f" ({own['accuracy']:.1%} right)"
+    else:
+        quality = "" if math.isnan(own["r2"]) else f" (R² {own['r2']:.2f})"
     subject = "One equation predicts" if regimes == 1 else f"{regimes} regimes predict"
     rivals = {
         "one equation": "one equation" if regimes > 1 else "",
@@ -66,4 +71,4 @@ def _answer(model: Model) -> str:
     }
     beside = [f"{number(scores[key][error])} for {label}" for key, label in rivals.items() if label and key in scores]
     ours = error_text(own[error], target.unit, bool(target.classes))
-    return f'{subject} "{target.name}" on unseen rows with {ours} ({quality}), against {", ".join(beside)}.'
+    return f'{subject} "{target.name}" on unseen rows with {ours}{quality}, against {", ".join(beside)}.'

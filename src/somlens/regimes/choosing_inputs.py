@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,19 @@ from somlens.model.cells import label_of
 from somlens.model.encoder import Encoder, Input
 from somlens.model.expression import parse_expression
 from somlens.model.steps import Combination, Derived
-from somlens.tables.names import find_column, listing, match_columns
+from somlens.model.wording import counted
+from somlens.tables.names import find_column, fold, listing, match_columns
 from somlens.tables.screening import identifiers, time_column
+from somlens.tables.vocabulary import STATUS
 
 MOST_LEVELS = 50
-STATUS_WORDS = (
-    r"(?i)\W*(?:bad.*|.*time ?out|shutdown|n/?a|nan|null|none|no (?:data|sample|result)|error.*|.* fail(?:ed|ure)?)?\W*"
-)
+
+
+class TextKind(NamedTuple):
+    """What a column holds that is not typed as numbers."""
+
+    levels: tuple[str, ...] = ()  # none if it holds numbers all the same
+    notice: str = ""
 
 
 def find_time(frame: pd.DataFrame, named: str | None) -> str | None:
@@ -37,28 +43,29 @@ def choose_inputs(
     """The inputs and the notices about them. Columns that label rows are left out, unless `wanted` or `spared`."""
     if len(twice := frame.columns[frame.columns.duplicated()]):
         raise InputError(f'The table has several columns named "{twice[0]}". Rename or remove all but one.')
-    notices: list[str] = []
-    if wanted is not None:
-        names = named_columns(wanted, list(frame.columns), "inputs")
-    else:
-        labels = identifiers(frame) | ({time: "a time stamp"} if time in frame.columns else {})
+    names = list(frame.columns) if wanted is None else named_columns(wanted, list(frame.columns), "inputs")
+    dtypes = frame.dtypes.to_dict()
+    kinds = {name: _text_kind(frame[name]) for name in names if dtypes[name].kind not in "fiubmM"}
+    labels = {}
+    if wanted is None:
+        measured = {name: _parsed(frame[name]) for name, kind in kinds.items() if not kind.levels}
+        labels = identifiers(frame.assign(**measured)) | ({time: "a time stamp"} if time in frame.columns else {})
         if len(labels) == frame.shape[1]:  # a lone count, such as 1 to 10, is what the user means to fit on
             labels = {name: kind for name, kind in labels.items() if kind != "a row number"}
         labels = {name: kind for name, kind in labels.items() if name not in spared}
-        notices = [f'"{name}" is {kind}, so it is not an input.' for name, kind in labels.items()]
-        names = [name for name in frame.columns if name not in labels]
-    if not names:
+    notices = [f'"{name}" is {kind}, so it is not an input.' for name, kind in labels.items()]
+    if not (names := [name for name in names if name not in labels]):
         raise InputError(" ".join(["The table has no column to use as an input.", *notices[:2]]))
-    dtypes = frame.dtypes.to_dict()
-    inputs = [
-        Input(name, units.get(name, ""), () if dtypes[name].kind in "fiubmM" else _levels(frame[name], notices))
-        for name in names
-    ]
+    notices += [kind.notice for name, kind in kinds.items() if kind.notice and name not in labels]
+    inputs = (Input(name, units.get(name, ""), kinds[name].levels if name in kinds else ()) for name in names)
     return tuple(inputs), notices
 
 
-def _levels(cells: pd.Series, notices: list[str]) -> tuple[str, ...]:
-    """The categories of a column that is not typed as numbers; none if it holds numbers all the same."""
+def _parsed(cells: pd.Series | pd.Index) -> Any:
+    return pd.to_numeric(cells.astype(object), errors="coerce")
+
+
+def _text_kind(cells: pd.Series) -> TextKind:
     if cells.dtype.kind == "c":
         raise InputError(f'"{cells.name}" holds complex numbers. Give its real and imaginary parts as two columns.')
     try:
@@ -67,19 +74,20 @@ def _levels(cells: pd.Series, notices: list[str]) -> tuple[str, ...]:
         raise InputError(f'"{cells.name}" must hold numbers or text, one value to a cell.') from error
     counts = counts[counts > 0]
     if not isinstance(cells.dtype, pd.CategoricalDtype):
-        words = counts[pd.isna(pd.to_numeric(counts.index.astype(object), errors="coerce"))]
+        words = counts[pd.isna(_parsed(counts.index))]
         numbers = len(counts) - len(words)
         if not len(words):
-            return ()
-        if numbers > max(10, len(words)) or (numbers and words.index.astype(str).str.fullmatch(STATUS_WORDS).all()):
-            notices.append(f'"{cells.name}" has words in {words.sum():,} cells ({listing(words.index, 3)}): gaps.')
-            return ()
-    if len(counts) > MOST_LEVELS:
-        notices.append(
-            f'"{cells.name}" has {len(counts):,} categories. The {MOST_LEVELS} most common have a term each, '
-            "and the others count as new."
-        )
-    return tuple(sorted({label_of(value) for value in counts.index[:MOST_LEVELS]}))
+            return TextKind()
+        if numbers > max(10, len(words)) or (
+            numbers and all(fold(word) in STATUS or not fold(word) for word in words.index)
+        ):
+            found = f"{counted(words.sum(), 'cell')} ({listing(words.index, 3)})"
+            return TextKind(notice=f'"{cells.name}" has words in {found}, which count as missing.')
+    levels = tuple(sorted({label_of(value) for value in counts.index[:MOST_LEVELS]}))
+    if len(counts) <= MOST_LEVELS:
+        return TextKind(levels)
+    kept = f"The {MOST_LEVELS} most common have a term each, and the others count as new."
+    return TextKind(levels, f'"{cells.name}" has {len(counts):,} categories. {kept}')
 
 
 def named_columns(chosen: Any, names: Sequence[str], setting: str) -> list[str]:

@@ -12,6 +12,7 @@ from somlens.model.equations import softmax
 from somlens.model.evidence import Profile
 from somlens.model.headline import error_text
 from somlens.model.steps import Combination
+from somlens.model.wording import number
 from somlens.regimes.problem import Problem
 from somlens.regimes.profiles import thinned
 from somlens.regimes.scoring import Scorer, Scores
@@ -21,37 +22,43 @@ MOST_ROWS = 4000
 MOST_TERMS = 200
 COPY = 0.9995  # correlation with the target
 ALONE = 0.9  # the share of the whole score that it must reach alone
-WITHOUT = 0.5  # and the share that the others must stay below
+WITHOUT = 0.5  # the share of it below which the others leave the model with little
 _INSTRUMENT = re.compile(r"(.*?\d.*?|[^.:/]+)[._:/ -].+")  # "AT-101.PV", "GC3_propane" or "analyser.methane"
+
+
+class Giveaways(NamedTuple):
+    leak: tuple[str, ...]  # a warning, or none
+    dominance: tuple[str, ...] = ()
+    scores: Scores | None = None  # without the inputs that carry the score
 
 
 def giveaways(
     problem: Problem, encoder: Encoder, profile: Profile, test: Scorer, rows: Indices, own: dict[str, float]
-) -> tuple[list[str], Scores]:
-    """Warnings, and the score on the unseen `rows` without the inputs that carry it. `own` is the model's score."""
-    associations, target, warnings = Associations(problem, encoder, profile), test.target, []
+) -> Giveaways:
+    """`own` is the model's score on the unseen `rows`."""
+    associations, target = Associations(problem, encoder, profile), test.target
+    leak: tuple[str, ...] = ()
     if copies := associations.copies():
-        warnings.append(
+        leak = (
             f'{listing(copies)} {"is" if len(copies) == 1 else "are"} "{target.name}" in other units, or nearly so. '
-            "Unless that is known when a prediction is needed, the score means nothing: leave it out."
+            "Unless that is known when a prediction is needed, the score means nothing: leave it out.",
         )
     if not (found := associations.dominant(np.nan_to_num(own.get("r2", 0)), copies)):
-        return warnings, {}
+        return Giveaways(leak)
     without = test.overall(associations.predict_from(found.others, rows))
     error = "log_loss" if target.classes else "rmse"
-    if without[error] < 1.25 * own[error]:
-        return warnings, {}
-    ours, theirs = (error_text(score[error], target.unit, bool(target.classes)) for score in (own, without))
+    if without[error] < found.worse * own[error]:
+        return Giveaways(leak)
+    names, ours = listing(found.names), error_text(own[error], target.unit, bool(target.classes))
     carries, it = ("carries", "it") if len(found.names) == 1 else ("carry", "them")
-    warnings.append(
-        f"{listing(found.names)} {carries} nearly the whole score ({ours}). Without {it}, one equation has {theirs}."
-    )
-    return warnings, {f"without {listing(found.names)}": without}
+    warning = f"{names} {carries} nearly the whole score: {ours}, against {number(without[error])} without {it}."
+    return Giveaways(leak, (warning,), {f"without {names}": without})
 
 
 class Dominance(NamedTuple):
     names: list[str]
     others: Indices  # the terms that are left without them
+    worse: float  # how many times the error must grow without them, to be worth a warning
 
 
 class Associations:
@@ -101,8 +108,8 @@ class Associations:
         for names in [copies] if copies else self._suspects(made_from[terms[0]]):
             alone = np.array([made_from[term] <= set(names) for term in terms])
             others = np.array([made_from[term].isdisjoint(names) for term in terms])
-            if others.any() and score(alone) >= ALONE * whole and _much_worse(score(others), whole):
-                return Dominance(names, terms[others])
+            if others.any() and score(alone) >= ALONE * whole and 1 - (rest := score(others)) > 1.3 * (1 - whole):
+                return Dominance(names, terms[others], 1.1 if rest < WITHOUT * whole else 2)
         return None
 
     def _suspects(self, strongest: set[str]) -> list[list[str]]:
@@ -132,11 +139,6 @@ class Associations:
                 for part in np.array_split(places, 1 + len(places) // 8192):
                     predicted[part] = standard(rows[part]) @ coef + intercept
         return softmax(predicted) if problem.n_classes else predicted[:, 0]
-
-
-def _much_worse(score: float, whole: float) -> bool:
-    """Either half of the score is gone, or the error has doubled."""
-    return score < WITHOUT * whole or 1 - score > 4 * (1 - whole) + 0.02
 
 
 def _inputs_behind(encoder: Encoder) -> list[set[str]]:

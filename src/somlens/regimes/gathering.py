@@ -72,8 +72,8 @@ def gather_evidence(problem: Problem, fit: Fit, encoder: Encoder, target: Target
     predictors = {"model": unseen.predicted, "one equation": unseen.one_equation}
     predictors |= free_predictors(problem, unseen.rows)
     scores = {name: test.overall(predicted) for name, predicted in predictors.items()}
-    warnings, without = giveaways(problem, encoder, profile, test, unseen.rows, scores["model"])
-    scores |= without
+    given_away = giveaways(problem, encoder, profile, test, unseen.rows, scores["model"])
+    scores |= given_away.scores or {}
     scores["training"] = train.overall(fitted)
     regimes = {"rows": counts, "test_rows": np.bincount(held, minlength=size).astype(float)}
     regimes |= {} if target.classes else _target_levels(problem, members)
@@ -94,7 +94,7 @@ def gather_evidence(problem: Problem, fit: Fit, encoder: Encoder, target: Target
         confusion=test.confusion(unseen.predicted, held, size) if target.classes else None,
         inference=fit.inference,
         rules=regime_rules(matrix, regime, fit.map, profile, counts, encoder.terms),
-        warnings=(*warnings, *shortfalls(scores, target, np.count_nonzero(counts))),
+        warnings=(*given_away.leak, *shortfalls(scores, target, np.count_nonzero(counts)), *given_away.dominance),
         errors=() if target.classes else sorted_errors(test.measured - unseen.predicted, held, size),
         novelty=gather_novelty(matrix, regime, counts, profile, watched_terms(encoder, problem.on_map)),
         event=event,

@@ -52,7 +52,9 @@ def gather_novelty(matrix: Matrix, regime: Indices, counts: Vector, profile: Pro
         axes, variance = _axes(np.delete(tame, held, axis=0))
         distances.append(distance_parts(residuals[held], axes).sum(axis=1) / variance)
     axes, variance = _axes(tame)
-    limit = np.quantile(np.concatenate(distances), 1 - FLAGGED, method="weibull")
+    usual, high, limit = np.quantile(np.concatenate(distances), [0.5, 0.9, 1 - FLAGGED], method="weibull")
+    # Spikes among the training rows are not ordinary, and must not push the limit out to themselves.
+    limit = min(limit, high * max(high / max(usual, 1e-9), 1.5) ** 3)
     return Novelty(terms, centres, scale, axes, float(max(limit, 9) * variance))
 
 

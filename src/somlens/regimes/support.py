@@ -4,7 +4,7 @@ Each regime's terms are tested afresh, without the penalty, at a level that allo
 made. Rows in time are tested on their changes, since series that merely drift correlate by chance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -123,13 +123,18 @@ def _test_regime(
         least = float(equations.link != "identity")
         regression = Regression(design, root * response, trial.optimism, least, clusters)
         if tests := _best_of_views(trial, regression, len(drivers)):
+            if equations.link != "identity" and not trial.levels:
+                tests = _as_log_odds(tests, gain[output, drivers], profile.scale[drivers])
             tests = likeness.share(values * root[:, None], drivers, gain[output, drivers], tests)
             found.append((output, drivers, tests))
     return found
 
 
 def _linearised(trial: Trial, rows: Indices, scores: Matrix) -> list[tuple[Vector, Vector]]:
-    """Per output the root of each row's weight, and the response: for classes, one Newton step from the equation."""
+    """Per output the root of each row's weight, and the response.
+
+    For classes that is one Newton step from the equation or, where changes are tested, whether the class occurred.
+    """
     measured, weight = trial.problem.target[rows], trial.problem.weight[rows]
     weight = weight / weight.mean()
     if trial.equations.link == "identity":
@@ -138,11 +143,20 @@ def _linearised(trial: Trial, rows: Indices, scores: Matrix) -> list[tuple[Vecto
         calm = np.divide(spike, sizes, out=np.ones(len(sizes)), where=(sizes > spike) & (spike > 0))
         return [(np.sqrt(weight) * calm, measured - measured.mean())]
     outputs = scores.shape[1]
-    chances = respond(scores, trial.equations.link)[:, -outputs:]
     happened = measured[:, None] == np.arange(trial.problem.n_classes)[-outputs:]
+    if not trial.levels:
+        return [(np.sqrt(weight), outcome * 1.0) for outcome in happened.T]
+    chances = respond(scores, trial.equations.link)[:, -outputs:]
     variance = np.maximum(chances * (1 - chances), 1e-6)
     response = scores - scores.mean(axis=0) + (happened - chances) / variance
     return list(zip(np.sqrt(weight * variance.T), response.T, strict=True))
+
+
+def _as_log_odds(tests: Tests, gain: Vector, scale: Vector) -> Tests:
+    """Effects on a probability, stretched by the one factor that gives them the size of the equation's."""
+    judged = tests.stands if tests.stands.any() else slice(None)
+    factor = np.linalg.norm((gain * scale)[judged]) / max(np.linalg.norm((tests.estimate * scale)[judged]), 1e-9)
+    return replace(tests, estimate=factor * tests.estimate, error=factor * tests.error)
 
 
 def _design(values: Matrix, coef: Vector, drivers: Indices, owner: Indices) -> Matrix:
