@@ -81,6 +81,7 @@ def test_what_is_missing_is_said_and_changes_nothing(table):
     ]
     np.testing.assert_allclose(som.codebook_[:, :3], SOM((3, 3), start=start).fit(table).codebook_)
     assert (len(som.predict(holed)), som.hits(holed).sum()) == (302, 300)
+    np.testing.assert_array_equal(som.predict(table.assign(dead=1e9)), som.predict(holed)[:300])
 
 
 @pytest.mark.parametrize("data", [[[1.0]], [[0.1, 7]] * 9, naive.curved_rows(4, 50), naive.curved_rows(9, 1)])

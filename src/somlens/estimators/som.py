@@ -79,7 +79,9 @@ class SOM(TransformerMixin, BaseEstimator):
         if not sums.weights.any():
             raise InputError("Every cell is missing, so there is nothing to train the map on.")
         self._keep(training.grid, training.finish(sums, codebook))
-        self.notices_ = gap_notices(data, self._input_names()) if sums.may_have_gaps else []
+        self._never_seen = ~sums.weights.any(axis=0)
+        notices = gap_notices(data, self._input_names()) if sums.may_have_gaps else []
+        self.notices_ = [f"{line} (Counted on {len(data):,} sampled rows.)" if sum_all else line for line in notices]
         for notice in self.notices_:
             warnings.warn(notice, stacklevel=2)
         return self
@@ -148,4 +150,5 @@ class SOM(TransformerMixin, BaseEstimator):
     def _rows(self, X: Any) -> Matrix:
         check_is_fitted(self)
         refuse_dask(X)
-        return checked_rows(self, X, fitting=False)
+        rows = checked_rows(self, X, fitting=False)
+        return np.where(self._never_seen, np.nan, rows) if self._never_seen.any() else rows
