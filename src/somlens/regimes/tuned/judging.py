@@ -6,6 +6,7 @@ from somlens.arrays import Array, Indices, Vector
 from somlens.regimes.problem import Problem
 from somlens.regimes.tuned.spikes import TRUSTED_ERROR, error_scale
 
+EVEN = 1
 STRETCHES = 16  # rows in time err together, so they are compared by stretches
 NEGLIGIBLE = 0.004  # a share of the loss that nobody would pay a larger model for
 
@@ -22,19 +23,25 @@ class Judge:
         else:
             self.stretch = rows if groups is None else groups[rows]
         self.stretch = np.unique(self.stretch, return_inverse=True)[1]
+        self.say = self.weight
+        if problem.validation.in_time and EVEN:
+            # One wild stretch must not decide alone, and later ones are more like what comes next.
+            wildness = np.bincount(self.stretch, self.losses(baseline)) / np.bincount(self.stretch, self.weight)
+            say = self.weight * (1 + rows) / np.maximum(wildness[self.stretch] + wildness.mean(), 1e-300)
+            self.say = say / say.sum()
 
     def losses(self, predicted: Array) -> Vector:
         """Per row, weighted so that they add up to the mean."""
         if self.classes:
-            return self.weight * log_losses(predicted, self.measured)
+            return self.say * log_losses(predicted, self.measured)
         miss = abs(predicted - self.measured)
         capped = np.minimum(miss, self.limit)
-        return np.asarray(self.weight * capped * (2 * miss - capped))
+        return np.asarray(self.say * capped * (2 * miss - capped))
 
     def worse(self, losses: Vector, than: Vector, sureness: float) -> bool:
         """Whether the first loses by more than `sureness` standard errors of the paired difference."""
         gaps = losses - than
-        spread = np.bincount(self.stretch, gaps - self.weight * gaps.sum())
+        spread = np.bincount(self.stretch, gaps - self.say * gaps.sum())
         error = np.sqrt((spread**2).sum() * len(spread) / max(len(spread) - 1, 1))
         return bool(gaps.sum() > max(sureness * error, NEGLIGIBLE * than.sum(), 0))
 

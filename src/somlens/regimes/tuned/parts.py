@@ -58,10 +58,21 @@ class Parts:
         moment = np.array([measured[part] @ values[part] for part in self.slices])
         return Sums(gram, moment, self.centres, float(measured @ measured), len(self.sheet.values))
 
+    def safe_share(self, scores: Matrix, output: int, change: Vector) -> float:
+        """How much of a change in one output's scores to make, so that the log loss moves about as Newton foresaw."""
+        if not self.sheet.n_classes:
+            return 1.0
+        measured, chance = self.outputs[:, output], self.sheet.expected(scores)[:, output]
+        slope = self.weight @ ((chance - measured) * change)
+        bend = self.weight @ (curvature(chance, measured) * change**2) / 2
+        before, moved = self.weight @ self.sheet.losses(scores, self.rows), scores.copy()
+        for share in 0.5 ** np.arange(8):
+            moved[:, output] = scores[:, output] + share * change
+            if self.weight @ self.sheet.losses(moved, self.rows) - before <= share * slope + 1.5 * share**2 * bend + 1:
+                return float(share)
+        return 0.0
+
 
 def curvature(chance: Array, measured: Array) -> Array:
     """The log loss's, but for a badly missed row, which has next to none and would throw a Newton step far."""
-    return np.asarray(np.maximum(chance * (1 - chance), np.maximum(abs(measured - chance) / MISS, 1e-6)))
-
-
-MISS = 3
+    return np.asarray(np.maximum(chance * (1 - chance), np.maximum(abs(measured - chance) / 8, 1e-6)))

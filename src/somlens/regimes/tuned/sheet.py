@@ -44,12 +44,16 @@ class Sheet:
             return softmax(scores)
         return np.asarray(0.5 + 0.5 * np.tanh(scores / 2)) if self.n_classes else scores
 
-    def losses(self, scores: Matrix) -> Vector:
+    def losses(self, scores: Matrix, rows: Indices | slice = slice(None)) -> Vector:
+        """Each row's squared error, or log loss."""
+        outputs = self.outputs[rows]
         if not self.n_classes:
-            return np.asarray((scores - self.outputs)[:, 0] ** 2)
-        expected = self.expected(scores)
-        chance = (expected * self.outputs).sum(axis=1) if self.n_classes > 2 else 1 - abs(expected - self.outputs)[:, 0]
-        return np.asarray(-np.log(np.maximum(chance, 1e-6)))
+            return np.asarray((scores - outputs)[:, 0] ** 2)
+        if self.n_classes == 2:
+            missed = (1 - 2 * outputs[:, 0]) * scores[:, 0]
+            return np.asarray(np.maximum(missed, 0) + np.log1p(np.exp(-abs(missed))))
+        scores = scores - scores.max(axis=1, keepdims=True)
+        return np.asarray(np.log(np.exp(scores).sum(axis=1)) - (scores * outputs).sum(axis=1))
 
 
 def make_sheet(problem: Problem, rows: Indices, derived: tuple[Derived, ...] = ()) -> Sheet:

@@ -15,6 +15,7 @@ from somlens.regimes.tuned.spikes import trust
 UPDATES = 6
 NEWTON_ROUNDS, FIRST_NEWTON_ROUNDS = 3, 10
 RESTART = 0
+FORESEEN = 0.06  # the share of the log loss that cutting may cost, per unit of threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +96,8 @@ class Solution:
 
     def _costs_as_foreseen(self, cut: Array, threshold: float) -> bool:
         """Where classes separate, a slope can look idle by its curvature and still be all that parts them."""
-        rise = self.sheet.weight @ (self.sheet.losses(self._scores(self._uncentred(cut))) - self.sheet.losses(self.scores))
-        return bool(rise <= FORESEEN * threshold * (1 + (cut == 0).sum() / len(cut) ** 0.5))
+        before, after = (self.sheet.weight @ self.sheet.losses(self._scores(self._uncentred(coef))) for coef in (self.centred, cut))
+        return bool(after - before <= threshold * (0.5 + FORESEEN * before))
 
     def _scores(self, coef: Array) -> Matrix:
         return replace(self.mixture, coef=coef).scores(self.sheet, self.regime)
@@ -106,7 +107,6 @@ class Solution:
         coef[:, :, 0] -= (coef * self.centres[:, None]).sum(axis=2)
         return coef
 
-FORESEEN = 0.5
 
 def single_equation(sheet: Sheet) -> Solution:
     return solve(blank(sheet), sheet, FIRST_NEWTON_ROUNDS if sheet.n_classes else 3)
@@ -129,11 +129,17 @@ def solve(mixture: Mixture, sheet: Sheet, rounds: int | None = None) -> Solution
 def _iterated(solution: Solution, parts: Parts, rounds: int, updates: int) -> Solution:
     """Rounds of reweighting, an output at a time, each with some updates of the prior."""
     coef, priors, sums = solution.centred.copy(), list(solution.priors), {}
+    scores = parts.scores(coef)
     for _ in range(rounds):
         for output in range(len(priors)):
-            sums[output] = parts.sums(parts.scores(coef), output)
+            sums[output] = parts.sums(scores, output)
             posterior = Posterior(sums[output], priors[output], solution.caution)
             for _ in range(updates):
                 posterior = Posterior(sums[output], posterior.learnt(known_noise=bool(solution.sheet.n_classes)))
-            priors[output], coef[:, output] = posterior.prior, posterior.equations(posterior.common)
+            step = posterior.equations(posterior.common) - coef[:, output]
+            change = parts.scores(step[:, None])[:, 0]
+            share = parts.safe_share(scores, output, change)
+            priors[output] = posterior.prior
+            coef[:, output] += share * step
+            scores[:, output] += share * change
     return replace(solution, sums=tuple(sums.values()), priors=tuple(priors), centred=coef)
