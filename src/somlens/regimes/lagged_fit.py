@@ -12,10 +12,12 @@ import numpy as np
 from somlens.arrays import Indices
 from somlens.model.steps import Lag
 from somlens.progress import announce, listening
-from somlens.regimes.lags import choose_lags, lag_notices
+from somlens.regimes.lags import choose_lags, lag_notices, searched_terms
 from somlens.regimes.past import Past
 from somlens.regimes.preparing import Prepared
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen
+
+FAIR_SEARCH = 50  # a search on fewer samples says little about one on all of them
 
 
 def fit_with_lags(
@@ -33,6 +35,8 @@ def fit_with_lags(
 
     again = replace(settings, shape=(fit.map.grid.rows, fit.map.grid.columns))
     splits = [split for split in plain.validation.splits if np.isin(split[1], fit.unseen.rows).any()]
+    if lags and searched_terms(settings.lags, past):
+        splits = [split for split in splits[:-2] if len(split[0]) >= FAIR_SEARCH] + splits[-2:]
     parts = []
     for done, split in enumerate(splits):
         announce("Testing the delays on later rows", done / len(splits))
@@ -43,7 +47,7 @@ def fit_with_lags(
 
     notices = (*prepared.notices, *lag_notices(settings.lags, past, lags))
     lagged = replace(prepared, problem=problem, encoder=prepared.encoder.with_steps(*lags), notices=notices)
-    return lagged, replace(fit, unseen=_merged([*parts, fit.unseen]))
+    return lagged, replace(fit, unseen=_merged([*parts, fit.unseen], np.concatenate([test for _, test in splits])))
 
 
 def _with_lags(problem: Problem, past: Past, lags: tuple[Lag, ...]) -> Problem:
@@ -56,8 +60,9 @@ def _with_lags(problem: Problem, past: Past, lags: tuple[Lag, ...]) -> Problem:
     )
 
 
-def _merged(parts: list[Unseen]) -> Unseen:
-    """Each row's prediction from the first part that has one."""
+def _merged(parts: list[Unseen], tested: Indices) -> Unseen:
+    """Each tested row's prediction from the first part that has one."""
     rows, first = np.unique(np.concatenate([part.rows for part in parts]), return_index=True)
+    rows, first = rows[kept := np.isin(rows, tested)], first[kept]
     predicted = np.concatenate([part.predicted for part in parts])
     return Unseen(rows, predicted[first], np.concatenate([part.one_equation for part in parts])[first])

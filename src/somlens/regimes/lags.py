@@ -27,6 +27,10 @@ def choose_lags(setting: Any, past: Past, rows: Indices, target: Vector, n_class
     return tuple({lag.name: lag for lag in given + found if lag.name not in past.encoder.position}.values())
 
 
+def searched_terms(setting: Any, past: Past) -> list[str]:
+    return _read_setting(setting, past)[1]
+
+
 def lag_notices(setting: Any, past: Past, lags: tuple[Lag, ...]) -> list[str]:
     given, searched = _read_setting(setting, past)
     notices = []
