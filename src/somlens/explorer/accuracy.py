@@ -11,7 +11,7 @@ from somlens.explorer import style
 from somlens.explorer.style import BLUE, FAINT, INK, MUTED, NUMBER, ORANGE, Chart, axis, chart, margin, rule
 from somlens.explorer.view import View
 from somlens.model.summaries import error_name
-from somlens.model.wording import number
+from somlens.model.wording import counted, number
 from somlens.regimes.profiles import thinned
 
 MOST_POINTS, MOST_IN_TIME, STRETCHES = 400, 1200, 40
@@ -53,7 +53,10 @@ class Fits:
         sample = self.view.model.evidence.sample
         own = np.ones(len(sample.row), bool) if regime is None else sample.regime == regime
         tested = bool((own & sample.unseen).any())
-        rows = thinned(np.flatnonzero(own & (sample.unseen == tested)), MOST_POINTS * (3 if regime is None else 1))
+        whole = regime is None or self.view.size == 1
+        rows = thinned(np.flatnonzero(own & (sample.unseen == tested)), MOST_POINTS * (3 if whole else 1))
+        counts = self.view.model.evidence.regimes["test_rows" if tested else "rows"]
+        total = counts.sum() if regime is None else counts[regime]
         points = {
             "type": "scatter",
             "mode": "markers",
@@ -63,9 +66,10 @@ class Fits:
             "marker": {"size": 6, "opacity": 0.6, "symbol": "circle" if tested else "circle-open"},
             "hovertemplate": f"measured %{{x:{NUMBER}}}<br>predicted %{{y:{NUMBER}}}<extra></extra>",
         }
-        kind = "Rows that the model had not seen." if tested else "No unseen rows here, so these are training rows."
+        some = (f"{len(rows):,} of " if len(rows) < total else "") + counted(total, "row")
+        kind = f"{some} that the model had not seen." if tested else f"{some} that the model was trained on."
         note = f"{kind} Perfect predictions lie on the line." if len(rows) else "There are no rows to show."
-        return chart("Predicted against measured", note, [points], **self._square)
+        return style.pairable(chart("Predicted against measured", note, [points], **self._square))
 
     @cached_property
     def _square(self) -> dict[str, Any]:
@@ -97,7 +101,7 @@ class Fits:
         cells |= {"colorscale": style.DIVERGING, "zmin": -1, "zmax": 1, "showscale": False, "xgap": 3, "ygap": 3}
         where = "" if regime is None or self.view.size == 1 else f" in regime {regime + 1}"
         plain = {"type": "category", "showgrid": False, "fixedrange": True}
-        drawn = chart(
+        return chart(
             "Predicted against measured",
             f"{counts.sum():,.0f} unseen rows{where}. Blue is right, and orange is wrong.",
             [cells],
@@ -106,8 +110,6 @@ class Fits:
             xaxis=axis("Predicted", automargin=len(names) > 3, **plain),
             yaxis=axis("Measured", autorange="reversed", **plain),
         )
-        drawn["layout"]["meta"]["alone"] = True  # two matrices would cover each other
-        return drawn
 
 
 def timeline_chart(view: View) -> Chart:
@@ -147,9 +149,11 @@ def timeline_chart(view: View) -> Chart:
         panels = {"": axis("Regime", range=[0.3, view.size + 0.7], **ticks)} | panels
     note = "Errors that drift or bunch up point to something that the model does not know of."
     note += "" if view.classes else " An error is measured minus predicted."
+    total = view.model.evidence.regimes["rows"].sum()
+    note += f" The dots are {len(rows):,} of {total:,.0f} rows." if len(rows) < total else ""
     title = "Along time" if sample.time is not None or view.model.evidence.in_time else "Along the rows"
     xaxis = axis("" if clock else "Row" if sample.time is None else view.model.encoder.time or "Time")
-    return chart(title, note, traces, **stacked(panels, xaxis), showlegend=True)
+    return chart(title, note, traces, **stacked(panels, xaxis), showlegend=bool(unseen.any() and not unseen.all()))
 
 
 def stacked(panels: dict[str, dict[str, Any]], xaxis: dict[str, Any]) -> dict[str, Any]:

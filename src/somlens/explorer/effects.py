@@ -7,7 +7,7 @@ from somlens.explorer.style import INK, Chart, axis, chart, margin
 from somlens.explorer.view import View
 from somlens.model.wording import number
 
-MOST_INPUTS = 30
+FEWEST_INPUTS, MOST_INPUTS = 12, 30
 NAMED, WRITTEN = 8, 16  # up to so many regimes, there is room for their names, and for numbers in the cells
 
 
@@ -17,8 +17,8 @@ def effects_chart(view: View, output: int = 0) -> Chart:
     at = drivers["term"].to_numpy(int), drivers["regime"].to_numpy(int)
     effects[at], supported[at] = drivers["effect"], drivers["supported"]
     weight = np.nan_to_num(np.abs(effects)) * np.where(supported, 1, 0.1) @ view.model.evidence.regimes["rows"]
-    used = np.unique(at[0])
-    terms = used[np.argsort(-weight[used], kind="stable")][:MOST_INPUTS]
+    used, somewhere = np.unique(at[0]), supported.any(axis=1)
+    terms = used[np.lexsort((-weight[used], ~somewhere[used]))][: np.clip(somewhere.sum(), FEWEST_INPUTS, MOST_INPUTS)]
     effects, supported = effects[terms], supported[terms]
     names = style.labels((view.model.encoder.terms[term] for term in terms), 34)
     # One wild coefficient in a small regime must not pale all the others.

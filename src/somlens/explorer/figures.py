@@ -103,10 +103,12 @@ _CHARTS: dict[str, Callable[..., Chart]] = {
 
 def _together(view: View, draw: Callable[[int], Chart], regime: int | None, compare: int | None) -> Chart:
     drawn = draw(view.largest if regime is None else _regime(view, regime))
-    if compare is not None and drawn["layout"]["meta"].get("alone"):
+    layout = drawn["layout"] | {"showlegend": True}
+    if compare is None:
+        return drawn | {"layout": layout}
+    if "paired" not in layout["meta"]:
         raise InputError("A confusion matrix shows one regime. Draw one for each.")
-    others = [] if compare is None else draw(_regime(view, compare))["data"]
-    return {"data": drawn["data"] + others, "layout": drawn["layout"] | {"showlegend": True}}
+    return {"data": drawn["data"] + draw(_regime(view, compare))["data"], "layout": layout | layout["meta"]["paired"]}
 
 
 def _regime(view: View, regime: int) -> int:

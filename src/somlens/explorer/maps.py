@@ -63,9 +63,13 @@ def map_chart(view: View, colouring: Colouring) -> Chart:
     ]
     captions = [f"<b>{regime + 1}</b>" for regime in range(view.size)]
     if tiling.step >= 100:
-        width = int(tiling.step / 9.5)
-        captions = [f"{top}<br>{lines(name, width, 2)}" for top, name in zip(captions, view.model.names, strict=True)]
-    note = "Each tile is a regime, and neighbours are alike. A patterned edge marks one that should not be trusted."
+        width = int(tiling.step / 8.2)
+        captions = [
+            f"{top}<br>{lines(name, width, 3 if tiling.step >= 125 else 2)}"
+            for top, name in zip(captions, view.model.names, strict=True)
+        ]
+    note = "Each tile is a regime, with its number on top, and neighbours are alike."
+    note += " A shrunken one should not be trusted." if any(mark.units.any() for mark in marks) else ""
     return tiled_map("The map of regimes", note, tiling, colouring, about, captions, marks)
 
 
@@ -76,4 +80,6 @@ def planes_chart(view: View, terms: Indices | None = None) -> Chart:
         terms = view.telling[: planes_that_fit(grid)]
         which = f" These {len(terms)} of {len(view.telling):,} differ most." if len(terms) < len(view.telling) else ""
     note = f"The same map, once for each input. Inputs with the same pattern rise and fall together.{which}"
-    return tiled_planes(note, grid, [input_colouring(view, [term]) for term in terms], view.labels)
+    encoder = view.model.encoder
+    planes = [Colouring(encoder.terms[term], view.levels[:, term], unit=encoder.units[term]) for term in terms]
+    return tiled_planes(note, grid, planes, view.labels)

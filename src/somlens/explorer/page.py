@@ -40,4 +40,5 @@ def notebook_html(model: Model) -> str:
     """The page in a frame, where it can neither touch the notebook nor be restyled by it."""
     look = "width:100%;height:860px;border:1px solid #e1e7ec;border-radius:8px"
     page = html.escape(render_page(model))
-    return f'<iframe title="somlens report" sandbox="allow-scripts allow-downloads" style="{look}" srcdoc="{page}"></iframe>'
+    allowed = "allow-scripts allow-downloads"
+    return f'<iframe title="somlens report" sandbox="{allowed}" style="{look}" srcdoc="{page}"></iframe>'

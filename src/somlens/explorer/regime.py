@@ -12,7 +12,7 @@ from somlens.explorer.style import MUTED, Chart, axis, chart, margin, text
 from somlens.explorer.view import View
 from somlens.model.wording import number
 
-MOST_DRIVERS, MOST_PROFILED = 12, 20
+MOST_DRIVERS, MOST_PROFILED = 12, 16
 ROW = 27  # pixels
 PROFILES = {"mean": "Mean", "median": "Median", "reference": "Reference vector"}
 
@@ -43,7 +43,12 @@ class Drivers:
             note += f" These are the largest {MOST_DRIVERS} of {len(every):,}."
         elif every.empty:
             note = "This equation has no inputs: it gives every row the same prediction."
-        return chart(f"What goes with {self.view.model.target.name}", note, [bars], **self._layout)
+        layout = _by_input(max(len(effect), 1), style.room_for(self._shown))
+        xaxis = axis(
+            f"Change in {style.shorten(self.view.outputs[self.output], 30)}", zeroline=True, zerolinecolor=MUTED
+        )
+        drawn = chart(f"What goes with {style.shorten(self.view.subject, 50)}", note, [bars], xaxis=xaxis, **layout)
+        return _paired(drawn, min(len(effect) + MOST_DRIVERS // 2, len(self._shown)), 36)
 
     def _about(self, feature: str, unit: str, effect: float, slope: float, low: float, high: float, sure: bool) -> str:
         interval = f" ({number(low)} to {number(high)})" if np.isfinite(low) else ""
@@ -57,14 +62,11 @@ class Drivers:
         return style.labels(self.view.model.encoder.terms)
 
     @cached_property
-    def _layout(self) -> dict[str, Any]:
-        """The same for every regime, so that the page holds still from one to the next."""
+    def _shown(self) -> list[str]:
+        """The inputs that some regime shows. They set one margin for all, so the page holds still between regimes."""
         drivers = self.view.drivers
         shown = drivers[drivers["output"] == self.output].groupby("regime").head(MOST_DRIVERS)
-        rows = int(np.bincount(shown["regime"], minlength=1).max().clip(3))
-        return _by_input(rows, style.room_for(self._labels[term] for term in set(shown["term"]))) | {
-            "xaxis": axis(f"Change in {self.view.outputs[self.output]}", zeroline=True, zerolinecolor=MUTED),
-        }
+        return [self._labels[term] for term in set(shown["term"])]
 
 
 _ABOUT = "feature", "unit", "effect", "coefficient", "low", "high", "supported"
@@ -84,7 +86,8 @@ class Profiles:
         values, low, high = self._values[regime], profile.low[regime, terms], profile.high[regime, terms]
         shown = [number(*parts) for parts in zip(values.tolist(), self._digits, strict=True)]
         about = [
-            f"<b>{text(self.view.terms[term], 80)}</b>: {value}<br>usually {number(least, digits)} to {number(most, digits)}"
+            f"<b>{text(self.view.terms[term], 80)}</b>: {value}<br>"
+            f"usually {number(least, digits)} to {number(most, digits)}"
             for term, value, least, most, digits in zip(
                 terms, shown, low.tolist(), high.tolist(), self._digits, strict=True
             )
@@ -104,7 +107,7 @@ class Profiles:
             trace |= {"error_x": usual, "cliponaxis": False}
         if self.chosen is None and len(terms) < len(self.view.telling):
             note += f" These {len(terms)} of {len(self.view.telling):,} inputs differ most between regimes."
-        return chart("Where it operates", note, [trace], **self._layout)
+        return _paired(chart("Where it operates", note, [trace], **self._layout), len(terms), 36 if self.scaled else 56)
 
     def _place(self, values: Matrix) -> Matrix:
         profile, (least, most) = self.view.model.evidence.profile, self._range
@@ -146,11 +149,9 @@ class Profiles:
         units = (self.view.model.encoder.units[term] for term in self._terms)
         ranges = [text(f"{style.span(*ends)} {unit}", 28) for ends, unit in zip(self._range.T, units, strict=True)]
         layout = _by_input(len(self._terms), style.room_for(self._labels + ranges), row=36, bottom=8)
-        ticks = [
-            f'{label}<br><span style="font-size:10px;color:{MUTED}">{reach}</span>'
-            for label, reach in zip(self._labels, ranges, strict=True)
-        ]
+        ticks = [f"{label}<br>{style.aside(reach)}" for label, reach in zip(self._labels, ranges, strict=True)]
         layout["yaxis"] |= {"showgrid": True, "gridwidth": 4, "tickvals": self._labels, "ticktext": ticks}
+        layout["yaxis"] |= {"autorange": False, "range": [len(self._terms) - 0.5, -0.65]}
         return layout | {
             "xaxis": {"visible": False, "range": [-0.02, 1.02], "fixedrange": True},
             "scattermode": "group",
@@ -164,6 +165,11 @@ def _whiskers(below: Vector, above: Vector, **look: Any) -> dict[str, Any]:
 
 def _by_input(rows: int, left: float, row: int = ROW, bottom: int = 46) -> dict[str, Any]:
     """A layout with an input on each line, from the top down."""
-    yaxis = {"type": "category", "autorange": "reversed", "autorangeoptions": {"include": [-0.5, rows - 0.5]}}
+    yaxis = {"type": "category", "autorange": "reversed"}
     yaxis |= {"fixedrange": True, "showgrid": False, "tickfont": {"color": style.INK}, "dtick": 1}
     return {"height": 28 + bottom + rows * row, "margin": margin(left, bottom=bottom), "yaxis": yaxis, "bargap": 0.35}
+
+
+def _paired(drawn: Chart, rows: int, row: int) -> Chart:
+    margins = drawn["layout"]["margin"]
+    return style.pairable(drawn, height=margins["t"] + margins["b"] + max(rows, 1) * row)

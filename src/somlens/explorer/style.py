@@ -19,8 +19,8 @@ BLUE, ORANGE = "#1f74b0", "#dd8420"
 # After Okabe and Ito: these stay apart in every common kind of colour blindness.
 PALETTE = [BLUE, ORANGE, "#159a78", "#c979a8", "#62b5e5", "#c4501b", "#d9c53a", "#4d5a66"]
 # Both scales stay light enough for dark text on any of their colours.
-SEQUENTIAL = [[0, "#f4f9ee"], [0.3, "#c3e6cf"], [0.65, "#72c3cf"], [1, "#3d8fcc"]]
-DIVERGING = [[0, "#e0831f"], [0.3, "#f6cf9f"], [0.5, "#f7f8f9"], [0.7, "#b0d3ec"], [1, "#3d8fcc"]]
+SEQUENTIAL = [[0, "#ecf5e1"], [0.3, "#c3e6cf"], [0.65, "#72c3cf"], [1, "#3d8fcc"]]
+DIVERGING = [[0, "#e0831f"], [0.3, "#f6cf9f"], [0.5, "#edf0f2"], [0.7, "#b0d3ec"], [1, "#3d8fcc"]]
 FONT = 'Inter, "Segoe UI", -apple-system, Roboto, "Helvetica Neue", Arial, sans-serif'
 
 LETTER = 6.7  # pixels: the width of a letter of a label, on the generous side
@@ -31,6 +31,7 @@ _AXIS = {
     "gridcolor": RULE,
     "zerolinecolor": FAINT,
     "zeroline": False,
+    "ticks": "",
     "tickfont": {"color": MUTED},
     "title": {"font": {"size": 12, "color": MUTED}, "standoff": 8},
     "exponentformat": "power",
@@ -48,7 +49,14 @@ TEMPLATE = {
         "yaxis": _AXIS,
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": INK, "bordercolor": INK, "font": {"family": FONT, "color": "white"}, "align": "left"},
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "font": {"color": MUTED}},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1,
+            "yanchor": "bottom",
+            "bgcolor": "rgba(0,0,0,0)",
+            "font": {"color": MUTED},
+        },
         "barcornerradius": 2,
     },
     "data": {"heatmap": [{"colorbar": _BAR}], "scatter": [{"marker": {"colorbar": _BAR}}]},
@@ -59,6 +67,12 @@ def chart(title: str, note: str, traces: Iterable[Trace], **layout: Any) -> Char
     """The title and the note, which says how to read the chart, are plain text. All other text goes through `text`."""
     defaults = {"height": 340, "margin": margin(), "meta": {"title": title, "note": note}}
     return {"data": list(traces), "layout": defaults | layout}
+
+
+def pairable(drawn: Chart, **layout: Any) -> Chart:
+    """Say that a second regime's traces may join this chart's, and how its layout then changes."""
+    drawn["layout"]["meta"]["paired"] = layout
+    return drawn
 
 
 def as_figure(drawn: Chart) -> go.Figure:
@@ -98,14 +112,20 @@ def text(words: object, longest: int | None = None) -> str:
     return html.escape(plain, quote=False).replace("%{", "&#37;{").replace("$", "&#36;")
 
 
+def aside(shown: str) -> str:
+    """Text that is ready for Plotly, made small and grey."""
+    return f'<span style="font-size:10.5px;color:{MUTED}">{shown}</span>'
+
+
 def shorten(words: str, longest: int) -> str:
     """Cut in the middle, since plant tags often differ only in how they end."""
     words = " ".join(words.split())
-    tail = (longest - 1) // 3
+    tail = (longest - 1) * 2 // 5
     return words if len(words) <= longest else f"{words[: longest - 1 - tail]}…{words[len(words) - tail :]}"
 
 
 def lines(words: str, width: int, most: int) -> str:
+    words = " ".join(shorten(word, width) for word in words.split())
     return "<br>".join(map(text, textwrap.wrap(words, width, max_lines=most, placeholder="…")))
 
 

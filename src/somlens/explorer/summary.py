@@ -1,6 +1,7 @@
 """What a report says in words and tables, as plain data."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +15,14 @@ from somlens.explorer.view import View
 from somlens.model.summaries import driver_sentences, equation_text, error_name, headline
 from somlens.model.wording import counted, number
 
-LEADING_DRIVERS, MOST_SENTENCES, MOST_TABLE_ROWS = 3, 6, 200
+LEADING_DRIVERS, MOST_SENTENCES, MOST_TABLE_ROWS = 3, 5, 200
+_TERM = re.compile(r" (?=[+−] \S+ × )")
 
 
 @dataclass(frozen=True)
 class Fact:
     label: str
     value: str
-    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Regime:
     facts: list[Fact]
     drivers: list[tuple[str, bool]]  # the leading supported ones, and whether the target rises with each
     sentences: list[str]
-    equation: str
+    equation: list[list[str]]  # lines, each in the pieces that should not be broken
     tests: Table | None
 
 
@@ -113,6 +114,10 @@ def _regimes(view: View) -> list[Regime]:
     level = next(iter(found.values()))
     shown = [level, found[f"test_{error}"], *([found["test_accuracy"]] if view.classes else [])]
     shades = _shades(level.values)
+    columns = {one.title: one.shown for one in shown}
+    if len(view.classes) > 2:
+        del columns[level.title]
+        columns = {"Commonest class": [view.classes[_commonest(view, at)] for at in range(view.size)]} | columns
     return [
         Regime(
             number=at + 1,
@@ -122,10 +127,10 @@ def _regimes(view: View) -> list[Regime]:
             trust=row["trust"],
             verdict=view.trust[row["trust"]],
             shade=shades[at],
-            facts=[Fact("Rows", f"{row['rows']:,}"), *(Fact(one.title, one.shown[at]) for one in shown)],
+            facts=[Fact("Rows", f"{row['rows']:,}"), *(Fact(title, values[at]) for title, values in columns.items())],
             drivers=_leading(view, at) if view.has_drivers else [],
             sentences=driver_sentences(model, at)[:MOST_SENTENCES] if view.has_drivers else [],
-            equation=equation_text(model, at) if view.has_drivers else "",
+            equation=[_TERM.split(line) for line in equation_text(model, at).splitlines()] if view.has_drivers else [],
             tests=_tests(view, at),
         )
         for at, row in enumerate(view.regimes.to_dict("records"))
@@ -150,15 +155,17 @@ def _rule_note(row: dict[str, Any]) -> str:
 
 
 def _driven(view: View) -> str:
-    if len(view.classes) > 2:
-        return "its commonest class"
-    return f'"{view.classes[view.event]}"' if view.classes else view.model.target.name
+    return "of that class" if len(view.classes) > 2 else view.subject
+
+
+def _commonest(view: View, regime: int) -> int:
+    """Which of a regime's equations is that of its commonest class."""
+    shares = view.model.evidence.class_shares
+    return int(np.nan_to_num(shares[regime]).argmax()) if shares is not None and len(view.outputs) > 1 else 0
 
 
 def _leading(view: View, regime: int) -> list[tuple[str, bool]]:
-    shares = view.model.evidence.class_shares
-    output = int(np.nan_to_num(shares[regime]).argmax()) if shares is not None and len(view.outputs) > 1 else 0
-    drivers = view.drivers_of(regime, output)
+    drivers = view.drivers_of(regime, _commonest(view, regime))
     leading = drivers[drivers["supported"]].head(LEADING_DRIVERS)
     return list(zip(leading["feature"], leading["coefficient"] > 0, strict=True))
 
@@ -180,6 +187,8 @@ def _tests(view: View, regime: int) -> Table | None:
 
 def _guards(view: View) -> list[str]:
     equations, guards = view.model.equations, []
+    if not view.event:
+        guards.append(f"The charts speak of {view.subject}, so their signs are the opposite.")
     if equations.blend:
         guards.append("Near a border, the equations of neighbouring regimes are blended.")
     if np.isfinite(equations.lower[:, equations.used]).any() or np.isfinite(equations.upper[:, equations.used]).any():

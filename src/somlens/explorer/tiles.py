@@ -14,10 +14,10 @@ from somlens.explorer.style import (
     DIVERGING,
     FAINT,
     INK,
-    MUTED,
     SEQUENTIAL,
     Chart,
     Trace,
+    aside,
     chart,
     digits_for,
     margin,
@@ -30,7 +30,7 @@ from somlens.som.grid import Grid
 MAP_WIDTH, MAP_HEIGHT, LARGEST_TILE = 456, 430, 150  # pixels
 PLANES_WIDTH, PLANES_ACROSS = 900, 6
 MOST_PLANES, MOST_PLANE_TILES = 24, 14_000
-SHRUNK = 0.74  # a marked tile draws back, and its pattern shows around it
+RIM, RIM_SHARE = 24, 0.3  # a marked tile draws back by the lesser of these, and its pattern shows around it
 TALL = 2 / np.sqrt(3)  # a hexagon's height over its width
 
 
@@ -42,10 +42,16 @@ class Colouring:
     values: Vector
     signed: bool = False  # zero is the middle of the scale
     share: bool = False
+    unit: str = ""  # of a plane, whose title has no room for it
+
+    @cached_property
+    def percent(self) -> str:
+        """The format of a share: rare events, and rare mistakes, need a decimal."""
+        return ".0%" if (np.abs(self.values - 0.5) < 0.4).any() else ".1%"
 
     @cached_property
     def shown(self) -> list[str]:
-        write = "{:.0%}".format if self.share else partial(number, digits=digits_for(self.values))
+        write = f"{{:{self.percent}}}".format if self.share else partial(number, digits=digits_for(self.values))
         return [write(value) if math.isfinite(value) else "–" for value in self.values.tolist()]
 
 
@@ -110,7 +116,13 @@ def paint(colouring: Colouring) -> Trace:
     """The part of a map's last trace that depends on the colouring, which is all that the page swaps."""
     known = np.isfinite(colouring.values)
     bar = {"title": {"text": text(colouring.title, 70), "side": "top", "font": {"size": 12}}, "nticks": 6}
-    bar |= {"orientation": "h", "y": 0, "yanchor": "top", "len": 0.8, "tickformat": ".0%" if colouring.share else ""}
+    bar |= {
+        "orientation": "h",
+        "y": 0,
+        "yanchor": "top",
+        "len": 0.8,
+        "tickformat": colouring.percent if colouring.share else "",
+    }
     marker = {
         "color": np.where(known, colouring.values, colouring.values[known][0] if known.any() else 0),
         "opacity": 1 if known.all() else known.astype(int),
@@ -138,14 +150,15 @@ def tiled_map(
     x, y = tiling.centres.T
     marks = [mark for mark in marks if mark.units.any()]
     marked = np.any([np.zeros(len(x), bool), *(mark.units for mark in marks)], axis=0)
-    marker = tiling.marker | {"size": (tiling.marker["size"] * np.where(marked, SHRUNK, 1)).round(2)}
+    size = tiling.marker["size"]
+    marker = tiling.marker | {"size": (size - marked * min(RIM, RIM_SHARE * size)).round(2)}
     tiles = {"type": "scatter", "mode": "markers", "x": x, "y": y, "showlegend": False}
     blank = tiles | {"marker": marker | {"color": BLANK}, "hoverinfo": "skip"}
     painted = paint(colouring)
     front = tiles | painted | {"marker": marker | painted["marker"], "hovertext": list(about)}
     if captions and tiling.step >= 26:
-        words = "%{text}<br>%{customdata}" if tiling.step >= 50 else "%{text}"
-        font = {"size": 13 if tiling.step >= 100 else 11 if tiling.step >= 70 else 10, "color": INK}
+        words = "%{text}<br>%{customdata}" if tiling.step >= 60 else "%{text}"
+        font = {"size": 12 if tiling.step >= 100 else 11 if tiling.step >= 70 else 10, "color": INK}
         front |= {"mode": "markers+text", "text": list(captions), "texttemplate": words, "textfont": font}
     below = 100 if marks else 70
     return chart(
@@ -222,7 +235,7 @@ def tiled_planes(note: str, grid: Grid, colourings: Sequence[Colouring], about: 
         "y": bottom + tiling.height + 18,
         "mode": "text",
         "text": [
-            f'{text(plane.title, int(pitch / 7))}<br><span style="color:{MUTED};font-size:11px">{reach}</span>'
+            f"{text(plane.title, int(pitch / 7))}<br>{aside(f'{reach} {text(plane.unit, 10)}')}"
             for plane, reach in zip(colourings, ranges, strict=True)
         ],
         "hoverinfo": "skip",

@@ -64,6 +64,11 @@ class View:
         return 0 if self.model.evidence.event == 0 else 1
 
     @cached_property
+    def subject(self) -> str:
+        """What drivers go with."""
+        return f'"{self.classes[self.event]}"' if len(self.classes) == 2 else self.model.target.name
+
+    @cached_property
     def outputs(self) -> list[str]:
         """What each of a regime's equations gives."""
         if len(self.classes) == 2:

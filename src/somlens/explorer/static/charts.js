@@ -10,9 +10,9 @@ const PLOT_CONFIG = {
 
 const all = (root, selector) => [...root.querySelectorAll(selector)];
 
-/** The page's data, which travels as gzipped JSON in base 64. */
-async function unpack(root) {
-  const bytes = Uint8Array.from(atob(root.querySelector("[data-charts]").textContent), (byte) => byte.charCodeAt(0));
+/** Charts travel as gzipped JSON in base 64. */
+async function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (byte) => byte.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
@@ -27,7 +27,7 @@ function draw(card, chart, template) {
   plot.style.minHeight = `${chart.layout.height}px`;
   const { data, layout } = structuredClone(chart); // Plotly writes into what it is given
   const config = { ...PLOT_CONFIG, ...("width" in layout && { displayModeBar: false }) };
-  return Plotly.react(plot, data, { width: plot.clientWidth, ...layout, template }, config);
+  return Plotly.react(plot, data, { width: plot.clientWidth || 600, ...layout, template }, config);
 }
 
 /** The version of a card's chart that its selectors ask for. */
@@ -38,12 +38,14 @@ function version(card, charts) {
 /** Draws cards one at a time, so that the page answers meanwhile, and again when a selector or their width changes. */
 async function keepDrawn(cards, redraw) {
   for (const card of cards) {
+    if (!card.isConnected) return;
     await redraw(card);
     card.addEventListener("change", () => redraw(card));
-    let width = card.clientWidth;
+    let width = card.clientWidth; // 0 while it is hidden
     new ResizeObserver(() => {
-      if (card.clientWidth && card.clientWidth !== width && !matchMedia("print").matches) redraw(card);
+      if (!card.clientWidth || card.clientWidth === width || matchMedia("print").matches) return;
       width = card.clientWidth;
+      redraw(card);
     }).observe(card);
     await new Promise((resolve) => setTimeout(resolve));
   }

@@ -2,7 +2,7 @@
 
 /** Starts the report or monitor page under `root`. It tells of each regime chosen with a "regime" event. */
 async function explore(root, first) {
-  const { charts, template, map, start } = await unpack(root);
+  const { charts, template, map, start } = await unpack(root.querySelector("[data-charts]").textContent);
   const [pick, compare] = ["#pick", "#compare"].map((id) => root.querySelector(id));
   const chosen = () => [...new Set([pick?.value ?? "0", compare?.value].filter(Boolean).map(Number))];
   const tiles = map && new RegimeMap(root.querySelector("#map-card"), map, template, choose);
@@ -10,8 +10,10 @@ async function explore(root, first) {
   function redraw(card) {
     const found = version(card, charts);
     if (!Array.isArray(found)) return draw(card, found, template);
-    const regimes = chosen().slice(0, found[0].layout.meta.alone ? 1 : 2);
-    return draw(card, { ...found[regimes[0]], data: regimes.flatMap((regime) => found[regime].data) }, template);
+    const [own, other] = chosen().map((regime) => found[regime]);
+    const { paired } = own.layout.meta;
+    if (!other || !paired) return draw(card, own, template);
+    return draw(card, { data: [...own.data, ...other.data], layout: { ...own.layout, ...paired } }, template);
   }
 
   function describe() {
@@ -54,7 +56,6 @@ async function explore(root, first) {
   await tiles?.show(chosen());
   await keepDrawn(all(root, "[data-chart]"), redraw);
   root.dataset.ready = "true";
-  return { choose };
 }
 
 for (const root of all(document, "[data-report]")) explore(root);

@@ -1,0 +1,59 @@
+"""How a file was read, column by column, so that a user can check it before fitting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from somlens.model.wording import number
+from somlens.spectra.axis import spectral_columns
+from somlens.tables.names import listing
+from somlens.tables.screening import identifiers
+
+BINS = 20
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    unit: str
+    kind: str
+    values: str
+    gaps: float = 0.0  # a share of the rows
+    bars: tuple[float, ...] = ()  # a histogram, its tallest bar 1
+    label: bool = False  # a time or an id, which is not an input
+
+
+@dataclass(frozen=True)
+class Preview:
+    source: str
+    rows: int
+    width: int
+    columns: list[Column]  # but for the channels of spectra, which may be thousands
+    channels: list[str]
+    notices: list[str]
+
+
+def preview(frame: pd.DataFrame) -> Preview:
+    channels, units = spectral_columns(frame.columns), frame.attrs["units"]
+    others = pd.DataFrame(frame, copy=False).drop(columns=channels)
+    labels = identifiers(others)
+    columns = [_column(cells, units.get(name, ""), labels.get(name)) for name, cells in others.items()]
+    return Preview(frame.attrs["source"], *frame.shape, columns, channels, frame.attrs["notices"])
+
+
+def _column(cells: pd.Series, unit: str, label: str | None) -> Column:
+    known = cells.dropna()
+    if known.empty:
+        kind, values, counts = "empty", "", []
+    elif known.dtype.kind in "iuf":
+        finite = known.to_numpy(dtype=float)[np.isfinite(known)]
+        kind, values = "numbers", f"{number(known.min())} to {number(known.max())}"
+        counts = list(np.histogram(finite - finite[:1].sum(), BINS)[0])  # bins this narrow need numbers near 0
+    elif known.dtype.kind in "Mm":
+        kind, values, counts = "times", f"{known.min()} to {known.max()}", []
+    else:
+        levels = known.value_counts()
+        kind, values, counts = "categories", listing(levels.index, 3), list(levels[:BINS])
+    bars = () if label else tuple(round(count / max(*counts, 1), 2) for count in counts)
+    return Column(str(cells.name), unit, label or kind, values, 1 - len(known) / max(len(cells), 1), bars, bool(label))
