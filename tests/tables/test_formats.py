@@ -3,6 +3,8 @@
 import datetime as dt
 import gzip
 import io
+import subprocess
+import sys
 import zipfile
 
 import pandas as pd
@@ -71,8 +73,21 @@ def test_the_sheet_with_the_data_is_found(tmp_path, ending):
     pd.testing.assert_frame_equal(table, plant())
     assert said(table, '"Data"', "--sheet")
     assert list(read_table(path, sheet="notes")) == list(read_table(path, sheet=1)) == ["About", "Version"]
-    with pytest.raises(InputError, match='no sheet "Lab".*"Notes" and "Data"'):
+    with pytest.raises(InputError, match=r'no sheet "Lab".*"Notes" and "Data"'):
         read_table(path, sheet="Lab")
+
+
+def test_a_folder_of_parquet_files_is_read_in_order(tmp_path):
+    for part, columns in [(10, {"x": [3.5], "y": [7]}), (2, {"x": [2]}), (1, {"x": [1]})]:
+        (tmp_path / "line=A").mkdir(exist_ok=True)
+        pd.DataFrame(columns).to_parquet(tmp_path / "line=A" / f"part{part}.parquet")
+    table = read_table(tmp_path)
+    assert {name: cells(table[name]) for name in table} == {"x": [1, 2, 3.5], "y": [None, None, 7], "line": ["A"] * 3}
+
+
+def test_reading_imports_no_heavy_library():
+    code = "import sys, somlens.tables.reading; print({'sklearn', 'scipy', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_old_workbooks(tmp_path):

@@ -187,7 +187,8 @@ def test_a_table_of_text_only(tmp_path):
             {"column 2": [12.5, 13.5]},
         ),
         (
-            "#YY  MM DD hh mm WSPD\n#yr  mo dy hr mn m/s\n2021 07 14 21 40  3.0\n2021 07 14 21 50   MM\n2021 07 14 22 00  4.0\n",
+            "#YY  MM DD hh mm WSPD\n#yr  mo dy hr mn m/s\n"
+            "2021 07 14 21 40  3.0\n2021 07 14 21 50   MM\n2021 07 14 22 00  4.0\n",
             {"WSPD": [3, None, 4]},
         ),
     ],
@@ -195,6 +196,43 @@ def test_a_table_of_text_only(tmp_path):
 def test_columns_set_apart_by_spaces(tmp_path, text, right):
     table = read(tmp_path, text)
     assert {name: cells(table[name]) for name in right} == right
+
+
+@pytest.mark.parametrize("header", ["Sample,101,205,117", ",101,205,117", "Name,3.5,1,2"])
+def test_tags_and_samples_may_be_named_by_numbers(tmp_path, header):
+    table = read(tmp_path, header + "\n" + "".join(f"S{at},{100 + at},{200 - at},110.5\n" for at in range(9)))
+    assert (len(table), list(table)[1:]) == (9, header.split(",")[1:])
+
+
+def test_a_spectrum_between_lists_of_settings_has_no_header(tmp_path):
+    above = "TITLE\tx\nDATA TYPE\tUV\nYUNITS\tABSORBANCE\nFIRSTX\t800\nXYDATA\n"
+    below = "\n[Comments]\nSample name\tx\nScan speed\t400\n"
+    table = read(tmp_path, above + "".join(f"{800 - at}\t0.{at}5\n" for at in range(20)) + below)
+    assert list(table) == ["column 1", "column 2"]
+    assert cells(table["column 1"]) == list(range(800, 780, -1))
+
+
+def test_a_note_in_the_middle_does_not_end_the_table(tmp_path):
+    table = read(tmp_path, "a,b,c\n" + "1.5,2,3\n" * 60 + "\nmaintenance,see log,\n" + "4.5,5,6\n" * 5)
+    assert (table["a"] == 4.5).sum() == 5
+
+
+def test_samples_whose_names_look_like_comments(tmp_path):
+    table = read(tmp_path, "Sample,a,b\n" + "".join(f"# {at},1.5,{at}\n" for at in range(9)))
+    assert cells(table["b"]) == list(range(9))
+
+
+def test_a_query_printed_with_a_rule_under_its_names(tmp_path):
+    rows = [f"TI{at % 2}   20-Mar-24 0{at // 2}:00:00.0   {at}.5" for at in range(6)]
+    table = read(
+        tmp_path, "\n".join(["NAME  TS                     VALUE", "----- ---------------------- -----", *rows])
+    )
+    assert cells(table["TS"]) == list(pd.date_range("2024-03-20", periods=3, freq="h"))
+    assert cells(table["TI1"]) == [1.5, 3.5, 5.5]
+
+
+def test_a_doubled_tab_in_a_full_row(tmp_path):
+    assert cells(read(tmp_path, "1\t2\t3\n4\t\t5\t6\n7\t8\t9\n").iloc[1]) == [4, 5, 6]
 
 
 def test_rows_that_stop_at_their_last_value(tmp_path):

@@ -45,7 +45,7 @@ def test_a_unit_in_every_cell_becomes_the_unit(tmp_path):
 
 
 def test_a_mark_that_could_be_either_is_not_guessed(tmp_path):
-    with pytest.raises(InputError, match='"1,234" in "x".*--decimal'):
+    with pytest.raises(InputError, match=r'"1,234" in "x".*--decimal'):
         read_column(tmp_path, ["1,234", "5,678"])
     with pytest.raises(InputError, match="--decimal"):
         read(tmp_path, "a;b\n1.234;1\n972;2\n")
@@ -126,6 +126,11 @@ def test_what_was_found_reads_a_short_file_alike(tmp_path):
 
 def test_the_user_can_name_more_missing_values(tmp_path):
     assert cells(read_column(tmp_path, ["1", "-1", "void", "2"], missing=["-1", "Void"])["x"]) == [1, None, None, 2]
+
+
+def test_zeros_in_rows_sorted_by_recipe_are_real(tmp_path):
+    written = [0] * 30 + list(sensor(20, 1))
+    assert cells(read_column(tmp_path, written)["x"]) == written
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,10 @@ class Kind(Enum):
     TEXT = "text"
 
 
+VALUES = (Kind.NUMBER, Kind.TIME)
+BLANK = " \t\r\n\0\x1a\xa0\ufeff\u200b\u202f\u3000"
+
+
 class Number(NamedTuple):
     value: float
     bound: str  # "<" or ">" from a lab, else empty
@@ -26,7 +30,7 @@ class Number(NamedTuple):
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+    whole = rf"[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
     return re.compile(
         rf"(?P<bound>[<>≤≥]?)=? ?(?P<sign>[-+(]?) ?(?P<currency>[$€£]?) ?"
         rf"(?P<digits>(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:(?:[eE]|[dD](?=[-+]))(?P<power>[-+]?\d+))?"
@@ -34,6 +38,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     )
 
 
+_PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 # The date patterns are run by Arrow too, so they keep to what both engines know.
@@ -41,7 +46,7 @@ _MONTH = r"[^\d\s.,/:-]{3,9}"
 CLOCK = (
     r"(?:1899-12-3[01] |1900-01-01 )?"  # a spreadsheet's time with no date
     r"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d?)(?:[.,:](?P<fraction>\d{1,9}))?)?"
-    r" ?(?P<half>[ap]\.? ?m\.?)? ?(?P<zone>z|[a-z]{3,4})? ?(?P<offset>[-+]\d\d?(?::?\d\d)?)?"
+    r" ?(?P<half>[ap]\.? ?m\.?)? ?(?P<zone>z|[a-z]{3,4})? ?(?P<offset>[-+][01]?\d(?::?[0-5]\d)?)?"
 )
 STAMP = (
     rf"(?:[a-z]{{2,9}}\.?,? )??(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?P<mark>\. ?|[-/ 年])"
@@ -125,7 +130,7 @@ def is_clock(cell: str) -> bool:
 def kind_of(cell: str) -> Kind:
     if not cell:
         return Kind.EMPTY
-    if read_number(cell, ".") or read_number(cell, ","):
+    if _PLAIN.fullmatch(cell) or read_number(cell, ".") or read_number(cell, ","):
         return Kind.NUMBER
     if len(cell) > 60:
         return Kind.TEXT
@@ -135,4 +140,15 @@ def kind_of(cell: str) -> Kind:
 
 
 def is_value(cell: str) -> bool:
-    return kind_of(cell) in (Kind.NUMBER, Kind.TIME)
+    return kind_of(cell) in VALUES
+
+
+def is_setting(row: list[str]) -> bool:
+    """Whether a row starts as a comment or as "Operator:" does."""
+    first = next(filter(None, row), "")
+    return first.endswith((":", "=")) or first.startswith(("##", "# "))
+
+
+def is_rule(row: list[str]) -> bool:
+    """Whether a row is only a line drawn with dashes or the like."""
+    return any(row) and all(re.fullmatch(r"[-=_:+*#| ]{3,}", cell) for cell in row if cell)

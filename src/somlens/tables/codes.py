@@ -119,7 +119,7 @@ def _blank_outages(names: list[str], draft: Draft) -> None:
     names = [name for name in names if not _can_be_off(name, draft.units.get(name, ""))]
     outages = {name: rows for name in names if (rows := _outage(_values(draft, name))).any()}
     if not any(map(is_time, draft.columns.values())):
-        # Rows without times may be sorted by recipe, so there the measurement has to stop for a short while, and come back.
+        # Rows without times may be sorted by recipe, so there the measurement has to stop briefly and come back.
         outages = {name: rows for name, rows in outages.items() if _is_interlude(_values(draft, name), rows)}
     witnesses = [name for name, column in draft.columns.items() if is_numeric(column) and name not in outages]
     for name, rows in outages.items():
@@ -154,7 +154,7 @@ def _outage(values: Vector) -> Mask:
 
 def _is_interlude(values: Vector, rows: Mask) -> bool:
     present = rows[~np.isnan(values)]
-    return bool(present.mean() < 0.25 and not present[0] and not present[-1])
+    return bool(present.mean() < 0.25 and not present[0] and not present[-1] and len(runs(present)[0]) < 10)
 
 
 def _responds(values: Vector, rows: Mask) -> bool:

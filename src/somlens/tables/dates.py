@@ -1,6 +1,7 @@
 """Reading text as dates and times, and telling day-first from month-first."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -38,10 +39,14 @@ class Dates:
         if "ymd" in orders:
             # A two-digit year is seldom written first, so that needs proof.
             orders.remove("ymd")
-            if 3 * travel["ymd"][0] < min(travel[order][0] for order in orders):
+            if 3 * travel["ymd"].distance < min(travel[order].distance for order in orders):
                 return "ymd"
-        best, *others = sorted(orders, key=lambda order: travel[order][1])
-        return best if self._agree(orders) or 2 * travel[best][1] < travel[others[0]][1] else None
+        if self._agree(orders):
+            return orders[0]
+        for best, other in (orders, orders[::-1]):
+            if travel[best].beats(travel[other]):
+                return best
+        return None
 
     def _agree(self, orders: list[str]) -> bool:
         return all(np.array_equal(self.readings[orders[0]], self.readings[order], equal_nan=True) for order in orders)
@@ -67,12 +72,12 @@ def read_dates(column: Column) -> Dates:
         for own, rows in settled.items():
             days[rows] = _days([field[rows] for field in fields], own)
         readings[order] = np.append(days + clock, _NEVER)[places]
-        # A spreadsheet of the other habit turns the days up to the 12th into wrong dates, and leaves the rest as text.
+        # A spreadsheet of the other habit makes wrong dates of the days up to the 12th, and leaves the rest.
         turned = settled["ymd"]
         if order != "ymd" and turned.any() and not turned.all() and (fields[_ORDERS[order][2]][~turned] > 12).all():
             days[turned] = calendar_days(fields[0], fields[2], fields[1])[turned]
             restored = np.append(days + clock, _NEVER)[places]
-            if not np.isnat(days).any() and 2 * _travel(restored)[0] < _travel(readings[order])[0]:
+            if not np.isnat(days).any() and 2 * _travel(restored).distance < _travel(readings[order]).distance:
                 readings[order], swapped = restored, True
     unread = {order: np.isnat(times).sum() for order, times in readings.items()}
     best = {order: times for order, times in readings.items() if unread[order] == min(unread.values())}
@@ -89,11 +94,29 @@ def read_clocks(column: Column) -> tuple[Array, Vector]:
     return clocks[places], np.append(_offsets(parts), np.nan)[places]
 
 
-def _travel(times: Array) -> tuple[float, float]:
-    """How far the times move from row to row in all, and that in units of their usual step."""
-    steps = np.abs(np.diff(times[~np.isnat(times)]).astype(float))
-    steps = steps[steps > 0]
-    return (float(steps.sum()), float(steps.mean() / np.median(steps) - 0.9)) if len(steps) else (0.0, 1.0)
+class _Travel(NamedTuple):
+    """How a column's times move from row to row."""
+
+    steps: int
+    distance: float
+    unevenness: float  # the mean step over the usual one
+    one_way: bool
+
+    def beats(self, other: "_Travel") -> bool:
+        """In the wrong order, time runs backward or leaps a month at midnight; or a year of months takes 12 days."""
+        if self.one_way != other.one_way and self.steps > 2:
+            return self.one_way
+        if self.unevenness < 1.05 and other.unevenness > 2 and self.steps > 10:
+            return True
+        return 3 * self.distance < other.distance and 2 * self.unevenness < other.unevenness
+
+
+def _travel(times: Array) -> _Travel:
+    moves = np.diff(times[~np.isnat(times)]).astype(float)
+    steps = np.abs(moves[moves != 0])
+    if not len(steps):
+        return _Travel(0, 0.0, 1.0, True)
+    return _Travel(len(steps), steps.sum(), steps.mean() / np.median(steps), bool(moves.min() >= 0 or moves.max() <= 0))
 
 
 def _parts(cells: Column, pattern: str) -> dict[str, Column]:

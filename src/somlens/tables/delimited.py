@@ -5,8 +5,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from typing import TypeVar
 
 from charset_normalizer import from_bytes
 
@@ -17,8 +18,10 @@ from somlens.tables.draft import Draft
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_LINES, _FEWEST_LINES, _HEAD_CHARACTERS = 1000, 60, 200_000
 _SEPARATORS = "\t;|, "
-_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19]")
-_MARKUP = re.compile(r'\s*(<[?!a-zA-Z]|[\[{]\s*["{\[]|%PDF)')
+_NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_MARKUP = re.compile(rb'\s*(<[?!]|<[a-zA-Z].*</|[\[{]\s*["{\[]|%PDF)', re.DOTALL)
+
+Line = TypeVar("Line")
 
 
 def to_utf8(data: bytes, draft: Draft) -> bytes:
@@ -34,29 +37,24 @@ def to_utf8(data: bytes, draft: Draft) -> bytes:
         if match is None:
             raise _not_a_table(draft.source)
         data = data if match.encoding == "utf_8" else str(match).encode()
-    return data.removeprefix(codecs.BOM_UTF8)
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if len(_NOT_TEXT.findall(data[:2000])) > len(data[:2000]) / 5 or _MARKUP.match(data[:2000]):
+        raise _not_a_table(draft.source)
+    return data
 
 
 def lines_of(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
 
 
-def head_of(lines: Iterable[str], source: str) -> list[str]:
-    """The first lines: enough to see the layout, and few enough to look at cell by cell."""
+def head_of(lines: Iterable[Line], size_of: Callable[[Line], int]) -> list[Line]:
+    """The first lines or rows: enough to see the layout, and few enough to look at cell by cell."""
     head, size = [], 0
     for line in islice(lines, _HEAD_LINES):
         head.append(line)
-        if (size := size + len(line)) > _HEAD_CHARACTERS and len(head) >= _FEWEST_LINES:
+        if (size := size + size_of(line)) > _HEAD_CHARACTERS and len(head) >= _FEWEST_LINES:
             break
-    start = "".join(head[:20])[:2000]
-    if len(_NOT_TEXT.findall(start)) > len(start) / 5 or (_MARKUP.match(start) and not _is_heading(start)):
-        raise _not_a_table(source)
     return head
-
-
-def _is_heading(start: str) -> bool:
-    """Some instruments put a word in angle brackets above an ordinary table."""
-    return start.lstrip().startswith("<") and "</" not in start and not start.lstrip().startswith(("<?", "<!"))
 
 
 def _not_a_table(source: str) -> InputError:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -99,12 +100,12 @@ def blanked(column: Column, where: Mask) -> Column:
 
 def distinct(column: Column) -> tuple[Column, Indices]:
     """The distinct cells, and for each row its place among them (-1 if it is missing)."""
-    cells = pc.unique(column).drop_null()
-    return cells, to_array(pc.fill_null(pc.index_in(column, cells), -1))
+    coded = pc.dictionary_encode(column)
+    coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+    return coded.dictionary, to_array(pc.fill_null(coded.indices, -1))
 
 
 def spread(column: Column, most: int = 200) -> list[Any]:
     """Some of the cells that are not missing, from all along the column."""
-    present = column.drop_null()
-    step = max(1, len(present) // most)
-    return list(present.take(pa.array(range(0, len(present), step), pa.int64())).to_pylist())
+    rows = np.flatnonzero(to_array(column.is_valid())) if column.null_count else range(len(column))
+    return [column[row].as_py() for row in rows[:: max(1, len(rows) // most)]]

@@ -128,7 +128,7 @@ def _is_constant_within(column: Column, groups: Indices) -> bool:
 
 
 def _describes_row(name: str, column: Column, rows: Indices) -> bool:
-    """A batch or a date is carried over. Where a row has one tag, everything is constant in it, which proves nothing."""
+    """A batch or a date is carried over. Being constant in rows of one tag each proves nothing."""
     shared = rows.max() < 0.6 * len(rows)
     if named(name, UNIT | QUALITY) or names_value(name):
         return False

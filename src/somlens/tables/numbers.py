@@ -12,9 +12,10 @@ from somlens.errors import InputError
 from somlens.tables.cells import Kind, Number, decimal_mark, is_two_faced, kind_of, read_number
 from somlens.tables.draft import Column, Draft, distinct, holds, spread, to_array
 from somlens.tables.names import fold
-from somlens.tables.vocabulary import STATUS, names_id
+from somlens.tables.vocabulary import NOTHING, STATUS, names_id
 
 _NOT_NUMBERS = "Read {cells} of text among numbers, such as {examples}, as missing in {columns}."
+_ALSO_UNITS = {"mm", "nm", "ns"}  # missing, not measured, no sample
 _BOUNDS = {
     "<": "Read {cells} below a limit, such as {examples}, as half of that limit in {columns}.",
     ">": "Read {cells} above a limit, such as {examples}, as that limit in {columns}.",
@@ -36,7 +37,8 @@ def _as_numbers(name: str, column: Column, draft: Draft) -> Column | None:
     if not sample:
         return pa.nulls(len(column), pa.float64())
     words = {cell for cell in sample if kind_of(cell) in (Kind.TEXT, Kind.TIME)}
-    if len(words) > max(10, len(sample) / 2) or (names_id(name) and _is_code(column)):
+    only_words = len(words) > 1 and words.issuperset(sample)
+    if only_words or len(words) > max(10, len(sample) / 2) or (names_id(name) and _is_code(column)):
         return None
     cells, places = distinct(column)
     counts = np.bincount(places[places >= 0], minlength=len(cells))
@@ -49,7 +51,7 @@ def _as_numbers(name: str, column: Column, draft: Draft) -> Column | None:
     for at, number in numbers.items():
         values[at] = number.value / 2 if number.bound == "<" and number.value > 0 else number.value
     unread = [at for at in rest if at not in numbers]
-    missing = STATUS | set(map(fold, draft.options.missing))
+    missing = STATUS | _ALSO_UNITS | set(map(fold, draft.options.missing))
     strange = [at for at in unread if fold(rest[at]) not in missing]
     if not _is_numeric(values, counts, strange, [rest[at] for at in unread]):
         return None
@@ -125,10 +127,11 @@ def _is_numeric(values: Vector, counts: Vector, strange: list[int], unread: list
     """Words among measurements are gaps; words among a few whole numbers are more classes."""
     read = ~np.isnan(values)
     if not read.any():
-        return not strange and counts.sum() >= 10 and "none" not in map(fold, unread)
+        words = set(map(fold, unread))
+        return words <= NOTHING or bool(not strange and counts.sum() >= 10 and "none" not in words)
     if not strange:
         return True
-    measured = read.sum() > 12 or (read.sum() > 3 and (values[read] % 1 != 0).any())
+    measured = read.sum() > 12 or (read.sum() > 3 and (values[read] != np.floor(values[read])).any())
     if measured:
         return bool(len(strange) <= read.sum() / 2)
     return bool(counts[strange].sum() <= max(1, 0.02 * counts.sum()) and counts[read].sum() >= 5)

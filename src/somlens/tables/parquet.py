@@ -1,37 +1,74 @@
-"""Reading Parquet into the few column types that the other formats give."""
+"""Reading Parquet, a file or a folder of them, into the few column types that the other formats give."""
 
 import json
+import re
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from somlens.errors import InputError
 from somlens.tables import limits
+from somlens.tables.body import tidy_cells
 from somlens.tables.draft import Column, Draft, is_numeric
-from somlens.tables.splitting import tidy_cells
 
 
-def read_parquet(data: bytes, draft: Draft) -> None:
+def parquet_files(folder: Path) -> list[Path]:
+    """The Parquet files under a folder, in the order that people count: part 2 before part 10."""
+
+    def counting(file: Path) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.as_posix())
+
+    files = (file for file in folder.rglob("*") if file.suffix.lower() in (".parquet", ".pq") and file.is_file())
+    return sorted(
+        (file for file in files if not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)),
+        key=counting,
+    )
+
+
+def read_parquet(source: bytes | Path, draft: Draft) -> None:
+    """`source` is the bytes of a file, or a folder."""
     try:
-        file = pq.ParquetFile(pa.BufferReader(data))
-        about = file.metadata
-        limits.check_shape(about.num_rows, about.num_columns, draft.source)
-        size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-        limits.check_bytes(size, f"{draft.source} unpacks to")
-        table = file.read()
+        table = _read_folder(source, draft.source) if isinstance(source, Path) else _read_file(source, draft.source)
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{draft.source} is damaged or cut short. Export it again.") from error
+        raise InputError(f"{draft.source} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
     draft.decimal = draft.decimal or "."
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name.startswith("__index_level_") and is_numeric(column):
             continue
-        if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or name in draft.columns:
+        name = "index" if name == "__index_level_0__" else name.strip()
+        if pa.types.is_nested(column.type) or "binary" in str(column.type) or name in draft.columns:
             draft.note("Left out {columns}: a column must have its own name and one number or text to a cell.", name)
         else:
-            draft.columns["index" if name == "__index_level_0__" else name.strip()] = _plain(column)
+            draft.columns[name] = _plain(column)
     attrs = json.loads((table.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
     if isinstance(units := attrs.get("units"), dict):
         draft.units = {name: str(unit) for name, unit in units.items()}
+
+
+def _read_file(data: bytes, name: str) -> pa.Table:
+    file = pq.ParquetFile(pa.BufferReader(data))
+    _check_size([file.metadata], name)
+    return file.read()
+
+
+def _read_folder(folder: Path, name: str) -> pa.Table:
+    import pyarrow.dataset  # slow to import, and seldom needed
+
+    if not (files := parquet_files(folder)):
+        raise InputError(f"{folder} is a folder with no Parquet files. Give one of the files in it.")
+    _check_size([pq.read_metadata(file) for file in files], name)
+    paths = [file.as_posix() for file in files]
+    found = pyarrow.dataset.dataset(paths, partitioning="hive", partition_base_dir=folder.as_posix())
+    # Left alone, Arrow would keep only the columns of the first file.
+    schema = pa.unify_schemas([found.schema, *map(pq.read_schema, files)], promote_options="permissive")
+    return found.replace_schema(schema).to_table()
+
+
+def _check_size(files: list[pq.FileMetaData], name: str) -> None:
+    limits.check_shape(sum(file.num_rows for file in files), max(file.num_columns for file in files), name)
+    size = sum(file.row_group(at).total_byte_size for file in files for at in range(file.num_row_groups))
+    limits.check_bytes(size, f"{name} unpacks to")
 
 
 def _plain(column: Column) -> Column:

@@ -1,10 +1,12 @@
 """A file in, a table out: the steps of reading, in their order."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from somlens.saving import PathLike
+from somlens.tables.body import no_rows
 from somlens.tables.codes import blank_codes
 from somlens.tables.draft import Draft
 from somlens.tables.labels import tidy_labels
@@ -14,8 +16,8 @@ from somlens.tables.numbers import read_numbers
 from somlens.tables.options import ReadOptions
 from somlens.tables.pairs import align_pairs
 from somlens.tables.parquet import read_parquet
-from somlens.tables.sources import open_source
-from somlens.tables.splitting import no_rows, split_rows, split_text
+from somlens.tables.sources import Source, open_source
+from somlens.tables.splitting import split_rows, split_text
 from somlens.tables.times import read_times, unfold_clock_changes
 from somlens.tables.vocabulary import UNNAMED
 from somlens.tables.workbooks import sheet_rows
@@ -40,16 +42,12 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
 
 
 def _load(path: PathLike, options: ReadOptions) -> Draft:
-    source = open_source(path, options.sheet)
-    draft = Draft(source.name, options, decimal=options.decimal)
-    if source.member:
-        draft.say(f'Read "{source.member}" from the zip; --sheet chooses another file.')
-    if source.format == "parquet":
-        read_parquet(source.data, draft)
-    elif source.format == "workbook":
-        split_rows(sheet_rows(source.data, draft, None if source.member else options.sheet), draft)
+    place = Path(path).expanduser()
+    draft = Draft(place.name, options, decimal=options.decimal)
+    if place.is_dir():
+        read_parquet(place, draft)
     else:
-        split_text(source.data, draft)
+        _load_file(open_source(place, options.sheet), draft)
     draft.columns = {
         name: column
         for name, column in draft.columns.items()
@@ -58,6 +56,17 @@ def _load(path: PathLike, options: ReadOptions) -> Draft:
     if not draft.height:
         raise no_rows(draft.source)
     return draft
+
+
+def _load_file(source: Source, draft: Draft) -> None:
+    if source.member:
+        draft.say(f'Read "{source.member}" from the zip; --sheet chooses another file.')
+    if source.format == "parquet":
+        read_parquet(source.data, draft)
+    elif source.format == "workbook":
+        split_rows(sheet_rows(source.data, draft, None if source.member else draft.options.sheet), draft)
+    else:
+        split_text(source.data, draft)
 
 
 def _as_is(draft: Draft) -> set[str]:

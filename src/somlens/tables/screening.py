@@ -12,7 +12,7 @@ from somlens.tables.vocabulary import ELAPSED, UNNAMED, named, names_id, names_t
 
 _FEWEST_ROWS = 5
 _SHORTEST_SPELL = 10
-_CLOCK_TEXT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
+_CLOCK_TEXT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d:\d\d")
 
 
 def identifiers(frame: pd.DataFrame) -> dict[str, str]:

@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from somlens.errors import InputError
-from somlens.saving import PathLike
 from somlens.tables import limits
 from somlens.tables.names import fold, listing
 
@@ -22,26 +21,22 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplemen
 
 
 class Source(NamedTuple):
-    name: str
     data: bytes
     format: Literal["text", "workbook", "parquet"]
     member: str | None = None  # the file that was taken from a zip of several
 
 
-def open_source(path: PathLike, member: str | None) -> Source:
+def open_source(file: Path, member: str | None) -> Source:
     """The format is told from the content, since exports are often named .xls whatever they hold."""
-    file = Path(path).expanduser()
     try:
-        if file.is_dir():
-            raise InputError(f"{path} is a folder. Give one of the files in it.")
         limits.check_bytes(file.stat().st_size, f"{file.name} holds")
         data = file.read_bytes()
         data, chosen = _unpacked(data, file.name, member)
-        return Source(file.name, data, _format(data, file.name), chosen)
+        return Source(data, _format(data, file.name), chosen)
     except FileNotFoundError:
-        raise InputError(f"There is no file {path}. Check its name and folder.") from None
+        raise InputError(f"There is no file {file}. Check its name and folder.") from None
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+        raise InputError(f"Cannot read {file}: {error.strerror or error}.") from error
     except _DAMAGE as error:
         raise InputError(f"{file.name} is damaged or cut short ({error}). Save or export it again.") from error
 

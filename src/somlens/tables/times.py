@@ -22,7 +22,7 @@ _EPOCH_SECONDS = (6e8, 3e9)
 _CALENDAR = [
     ("year", "yyyy", "yy"),
     ("month", "mm", "mo"),
-    ("day", "dd"),
+    ("day", "dd", "dy"),
     ("hour", "hh", "hr"),
     ("minute", "mn"),
     ("second",),
@@ -63,12 +63,8 @@ def _mostly(test: Callable[[str], bool], cells: list[str]) -> bool:
     return sum(map(test, cells)) > 0.7 * len(cells)
 
 
-def _sample(column: Column) -> list[str]:
-    return spread(column if column.null_count else column.slice(0, 10_000), 30)
-
-
 def _holds_dates(name: str, column: Column) -> bool:
-    sample = _sample(column)
+    sample = spread(column, 30)
     if not _mostly(is_date, sample) or _mostly(is_clock, sample):
         return False
     # The fertiliser grade 10-20-10 and the batch 24-03-11 only look like dates.
@@ -162,7 +158,7 @@ def _holds_clocks(name: str, column: Column) -> bool:
     ):
         return False
     if is_text(column):
-        return _mostly(is_clock, _sample(column))
+        return _mostly(is_clock, spread(column, 30))
     return is_numeric(column) and names_time(name) and _clock_seconds(column) is not None
 
 

@@ -34,7 +34,7 @@ TAG = TAG_PROPER | _words(
     "analysis determinand property metric measurement attribute field messstelle"
 )
 _VALUE = _words("value val values result reading entry wert messwert valor valeur pv")
-_VALUE_QUALIFIERS = _words("v tag numeric num measure measured final reported formatted raw test ip trend")
+_VALUE_QUALIFIERS = _words("v var tag numeric num measure measured final reported formatted raw test ip trend")
 SAMPLE = _words("sample sampleid probe")
 REPEAT = _words("replicate rep batch lot depth")
 UNIT = _words("unit units uom eu engunits einheit unité unidad")
@@ -49,7 +49,7 @@ NOTHING = _words(
 )
 STATUS = NOTHING | _words(
     "bad shutdown error err fault failed invalid missing none configure timeout over_range under_range overrange "
-    "underrange out_of_serv out_of_service offline calib calibration nd n.d. n/d bdl <lod <loq <dl nt ns nm mm pending "
+    "underrange out_of_serv out_of_service offline calib calibration nd n.d. n/d bdl <lod <loq <dl nt pending "
     "inf -inf +inf infinity -infinity * ** *** **** ***** ???"
 )
 SUMMARY = re.compile(
