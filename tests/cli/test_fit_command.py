@@ -2,6 +2,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from plant_files import PLAIN, process, run, saved
 from somlens import InputError, RegimeRegressor, load
 from somlens.datasets import dryer
 from somlens.datasets.simulated import DRYER_TAGS
-from somlens.jobs.options import FitOptions, command_line
+from somlens.jobs.options import FitOptions, command_line, flag
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +97,8 @@ def test_names_are_never_markup_or_control_codes(capsys):
     ("words", "message"),
     [
         ("missing.csv --target y", "missing.csv"),
-        ("plant.csv", "--target"),
+        ("plant.csv", '--target. plant.csv has "time", "a", "b" and "y"'),
+        ("plant.csv --target y --mop a", "--map"),
         ("plant.csv --target yy", 'Did you mean "y"'),
         ("plant.csv --target y -o ./plant.csv", "being read"),
         ("plant.csv --target y --lab lab.csv --report lab.csv", "being read"),
@@ -191,3 +193,8 @@ def test_commands_import_only_what_they_need(words, heavy):
     script = f"import sys; from somlens.cli import main; assert main({words!r}) == 0; print(*sys.modules)"
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not heavy & set(output.splitlines()[-1].split())
+
+
+def test_the_reference_names_every_option():
+    reference = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
+    assert [field.name for field in fields(FitOptions) if f"`{flag(field.name)}`" not in reference] == []

@@ -35,6 +35,11 @@ def test_delays_and_windows_are_found_exactly():
     assert found(X, y) == ["a, 7 rows earlier", "a, 31 rows earlier", "b, 20 to 29 rows earlier"]
 
 
+def test_a_delay_is_found_where_its_effect_changes_sign_between_regimes():
+    X = series(600, 6).assign(wood=np.tile(np.repeat([0.0, 1.0], 20), 15))
+    assert found(X, X["a"].shift(9) * (2 * X["wood"] - 1) + noise(600)) == ["a, 9 rows earlier"]
+
+
 def test_the_future_is_never_used():
     X = series(1500, 1, memory=0)
     assert found(X, X["a"].shift(-3) + noise(1500)) == []

@@ -81,8 +81,14 @@ def _level(model: Model, regimes: pd.DataFrame) -> dict[str, object]:
         return {f"mean {target.name}": regimes["target_mean"]}
     shares = regimes[[f"share_{label}" for label in target.classes]].to_numpy()
     if (event := model.evidence.event) is not None:
-        return {f'"{target.classes[event]}"': [f"{share:.0%}" for share in shares[:, event]]}
+        return {_event(model): [f"{share:.0%}" for share in shares[:, event]]}
     return {"most common": [f"{target.classes[row.argmax()]} {row.max():.0%}" for row in shares]}
+
+
+def _event(model: Model) -> str:
+    """The rarer of two classes. A label such as 1 says nothing without the target's name."""
+    label = model.target.classes[model.evidence.event or 0]
+    return f'"{label}"' if isinstance(label, str) else f"{model.target.name} = {label}"
 
 
 def _score(error: float, trust: str) -> str:
@@ -103,7 +109,7 @@ def _top_drivers(drivers: pd.DataFrame) -> tuple[str, ...]:
 def _output(model: Model) -> str:
     target = model.target
     if len(target.classes) == 2:
-        return f'the log odds of "{target.classes[model.evidence.event or 0]}"'
+        return f"the log odds of {_event(model)}"
     return "the class's score" if target.classes else target.name + (f" ({target.unit})" if target.unit else "")
 
 

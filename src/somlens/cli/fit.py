@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from somlens.cli.arguments import AS_FOUND, OptionalOutput, Reading, options_group
-from somlens.cli.screen import deliver, working
+from somlens.cli.screen import deliver, say, working
 from somlens.jobs.options import ClassicOptions, ColumnOptions, FitOptions, MethodOptions, SpectraOptions, TimeOptions
 from somlens.jobs.outputs import Writer, check_outputs, free_path
 
@@ -18,7 +18,7 @@ def fit(
     *,
     output: OptionalOutput = None,
     report: Path | None = None,
-    columns: Annotated[ColumnOptions, options_group("Columns", 1)],
+    columns: Annotated[ColumnOptions | None, options_group("Columns", 1)] = None,
     time: Annotated[TimeOptions | None, options_group("Time and lab samples", 2)] = None,
     method: Annotated[MethodOptions | None, options_group("The model", 3)] = None,
     classic: Annotated[ClassicOptions | None, options_group("The classic method", 4)] = None,
@@ -41,7 +41,10 @@ def fit(
     if not (output or report):
         output, report = (free_path(Path(f"{data.resolve().stem}.{ending}")) for ending in ("somlens", "html"))
     check_outputs([output, report], [data, options.lab, options.test])
-    return 0 if deliver(model_writers(fit_and_show(data, options), output, report)) else 1
+    model = fit_and_show(data, options)
+    if model.evidence.in_time and not (options.lags or model.encoder.has_lags or options.lab or model.evidence.spectra):
+        say("Inputs may act with a delay; --lags auto looks for that.", "dim")
+    return 0 if deliver(model_writers(model, output, report)) else 1
 
 
 def fit_and_show(data: Path, options: FitOptions) -> "Model":

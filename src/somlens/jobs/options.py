@@ -12,8 +12,8 @@ from somlens.tables.options import ReadOptions
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnOptions:
-    target: str
-    """The column to predict."""
+    target: str = ""
+    """The column to predict. Leave it out to see the file's columns."""
     inputs: tuple[str, ...] = ()
     """The columns to predict from, as names or patterns such as "TI*". Default: all but ids and times."""
     ignore: tuple[str, ...] = ()

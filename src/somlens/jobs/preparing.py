@@ -17,7 +17,7 @@ from somlens.jobs.targets import count_samples_once, settle_kind
 from somlens.jobs.timing import NONE, needed_step, order_in_time, put_on_grid
 from somlens.model.wording import counted
 from somlens.progress import announce
-from somlens.tables.names import like
+from somlens.tables.names import like, listing
 from somlens.tables.options import ReadOptions
 from somlens.tables.reading import read_table
 from somlens.tables.spans import is_clock, parse_span
@@ -53,6 +53,9 @@ def read_lab(options: FitOptions) -> pd.DataFrame | None:
 def prepare(data: pd.DataFrame, lab: pd.DataFrame | None, options: FitOptions, *, spectra: bool = False) -> Sheet:
     announce("Preparing the rows")
     sheet = Sheet.of(data)
+    if not options.target:
+        holder = sheet if lab is None else Sheet.of(lab)
+        raise InputError(f"Name the column to predict with --target. {holder.source} has {listing(holder.rows, 60)}.")
     sheet.group = sheet.find(options.group) if options.group else None
     order_in_time(sheet, options.time)
     samples = None if lab is None else _lab_sheet(sheet, lab, options)

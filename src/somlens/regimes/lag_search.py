@@ -8,12 +8,13 @@ all drift taken out.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
+from somlens.regimes.lag_contrast import best_contrast
 from somlens.regimes.lag_windows import Candidates, History, Window, spread_edges
 from somlens.regimes.whitening import Whitening, redundancy
 
@@ -39,22 +40,36 @@ class Offer:
 def find_windows(history: History, target: Matrix, columns: Sequence[int], horizon: int) -> list[Window]:
     """`target` has a row per sample, and a column for a number or for each class."""
     edges = spread_edges(horizon, int(np.clip(MOST_CELLS / len(columns) / len(target), 12, MOST_EDGES)))
-    prices = NEW_INPUT + 2 * np.log(len(columns)), *FURTHER_WINDOWS
+    price = NEW_INPUT + 2 * np.log(len(columns))
+    windows = _proven_windows(history, target, columns, edges, price)
+    # An input that helps in one regime and harms in another shows nothing over all rows.
+    count, errors = history.inputs.shape[1], _errors(history, windows, target)
+    if (contrast := best_contrast(history, errors, columns, edges, price)) is not None:
+        history, twins = replace(history, contrast=contrast), [column + count for column in columns]
+        twofold = _proven_windows(history, target, [*columns, *twins], edges, price + 2 * np.log(2 * count))
+        if any(window.column >= count for window in twofold):
+            windows = [replace(window, column=window.column % count) for window in twofold]
+    return _without_overlaps(windows)
 
+
+def _proven_windows(
+    history: History, target: Matrix, columns: Sequence[int], edges: Indices, price: float
+) -> list[Window]:
     def search(among: Iterable[int], whitening: Whitening) -> list[Window]:
-        return _Search(history, target, whitening, prices).run(among, edges)
-
-    def errors_of(windows: list[Window]) -> Matrix:
-        return _fit([np.ones(len(target)), *map(history.values, windows)], target)[1]
+        return _Search(history, target, whitening, (price, *FURTHER_WINDOWS)).run(among, edges)
 
     windows = search(columns, first := Whitening.of_memory(target))
     # Most of the target's memory may have been its inputs'.
-    if abs((second := Whitening.of_memory(errors_of(windows))).memory - first.memory) > 0.2:
+    if abs((second := Whitening.of_memory(_errors(history, windows, target))).memory - first.memory) > 0.2:
         windows = search(columns, second)
     if suspects := {window.column for window in windows}:
-        proven = {window.column for window in search(suspects, Whitening.of_drift(errors_of(windows)))}
+        proven = {window.column for window in search(suspects, Whitening.of_drift(_errors(history, windows, target)))}
         windows = windows if proven == suspects else search(proven, second)
-    return _without_overlaps(windows)
+    return windows
+
+
+def _errors(history: History, windows: list[Window], target: Matrix) -> Matrix:
+    return _fit([np.ones(len(target)), *map(history.values, windows)], target)[1]
 
 
 def _without_overlaps(windows: list[Window]) -> list[Window]:

@@ -27,6 +27,7 @@ class History:
     inputs: Matrix  # all rows, in time order
     times: Vector  # in steps
     samples: Indices  # the rows that have a target to learn from
+    contrast: Vector | None = None  # per sample: the columns past the last input are the inputs again, times this
 
     def bounds(self, edges: Indices) -> Indices:
         """Samples by edges: how many rows lie at least that far back. Half a step of slack absorbs jitter."""
@@ -38,11 +39,13 @@ class History:
 
     def totals(self, column: int, edges: Indices, bounds: Indices) -> Matrix:
         """Samples by edges: an input summed from the first edge back to each. A gap counts as the input's mean."""
-        values = self.inputs[:, column]
+        values = self.inputs[:, column % self.inputs.shape[1]]
         known = ~np.isnan(values)
         sums = np.concatenate([[0], np.cumsum(np.where(known, tamed(values), 0))])[bounds]
         counts = np.concatenate([[0], np.cumsum(known)])[bounds]
         means = np.diff(sums) / np.minimum(np.diff(counts), -1)
+        if self.contrast is not None and column >= self.inputs.shape[1]:
+            means *= self.contrast[:, None]
         return np.column_stack([np.zeros(len(means)), np.cumsum(means * np.diff(edges), axis=1)])
 
 
