@@ -190,6 +190,11 @@ def test_a_wide_table_with_a_label_is_left_alone(tmp_path, header):
     assert list(read(tmp_path, "\n".join([header, *rows]))) == header.split(",")
 
 
+def test_a_wide_table_with_several_tests_a_day_is_left_alone(tmp_path):
+    rows = [f"{time:%Y-%m-%d},{'AB'[at % 2]},{80 + at},{at}.5" for at, time in enumerate(TIMES)]
+    assert read(tmp_path, "\n".join(["Date,Test,Temp,Result", *rows])).shape == (30, 4)
+
+
 @pytest.mark.parametrize("header", ["Time,a,Time,b", "a Time,a,b Time,b", ",a,,b"])
 def test_tags_with_times_of_their_own_are_lined_up(tmp_path, header):
     table = read(tmp_path, header + "\n2024-03-04 06:00,1,2024-03-04 07:00,3\n2024-03-04 07:00,2,,\n")

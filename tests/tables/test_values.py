@@ -62,6 +62,7 @@ def test_a_mark_that_could_be_either_is_not_guessed(tmp_path):
         ("Class", ["1", "2", "3", "A", "B"] * 3),
         ("Class", ["1A", "2A", "3A"] * 3),
         ("Verdict", ["Good", "Bad", "Bad"] * 5),
+        ("Part", ["45/67/89", "52/31/77"] * 5),
         ("Blend", ["10-20-10", "12-12-17"] * 5),
         ("Sample ID", ["007", "008", "12E4"]),
         ("Sample ID", ["aB1", "Ab1", "c2"]),

@@ -52,7 +52,7 @@ class Dates:
         return all(np.array_equal(self.readings[orders[0]], self.readings[order], equal_nan=True) for order in orders)
 
 
-def read_dates(column: Column) -> Dates:
+def read_dates(column: Column, given: str | None) -> Dates:
     cells, places = distinct(column)
     parts = _parts(cells, STAMP)
     clock = _time_of_day(parts)
@@ -60,15 +60,15 @@ def read_dates(column: Column) -> Dates:
     digits = [to_array(pc.fill_null(pc.utf8_length(parts[name]), 0)) for name in ("first", "last")]
     worded = [to_array(pc.fill_null(pc.utf8_is_alpha(parts[name]), False)) for name in ("first", "middle")]
     dotted = to_array(pc.fill_null(pc.starts_with(parts["mark"], "."), False))
-    # Some cells settle their own order: a four-digit year first, a month by name, or points, which Americans do not use.
+    # Some cells settle their own order: by a four-digit year first, or a month's name.
     settled = {"ymd": (digits[0] == 4) & ~worded[0], "mdy": worded[0], "dmy": worded[1] & (digits[0] < 4)}
     readings, swapped = {}, False
     for order in _ORDERS:
         days = _days(fields, order)
         if order == "ymd":
             days[digits[1] == 4] = _NEVER
-        if order == "mdy" and not np.isnat(_days(fields, "dmy")[dotted]).any():
-            days[dotted] = _NEVER
+        if order == "mdy" != given and not np.isnat(_days(fields, "dmy")[dotted]).any():
+            days[dotted] = _NEVER  # those who put the month first seldom use points
         for own, rows in settled.items():
             days[rows] = _days([field[rows] for field in fields], own)
         readings[order] = np.append(days + clock, _NEVER)[places]

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somlens.arrays import Array, Indices, Mask
+from somlens.arrays import Array, Indices, Mask, Vector
 from somlens.tables.names import listing
 from somlens.tables.options import ReadOptions
 
@@ -36,6 +36,10 @@ class Draft:
     def texts(self) -> dict[str, Column]:
         """The columns that are still text."""
         return {name: column for name, column in self.columns.items() if is_text(column)}
+
+    def values(self, name: str) -> Vector:
+        """A numeric column as floats."""
+        return to_array(self.columns[name]).astype(float, copy=False)
 
     def keep_rows(self, keep: Mask) -> None:
         if not keep.all():

@@ -12,7 +12,18 @@ from somlens.tables import limits
 from somlens.tables.cells import Kind, kind_of
 from somlens.tables.draft import Column, Draft, blanked, distinct, holds, is_numeric, is_text, is_time, spread
 from somlens.tables.names import listing
-from somlens.tables.vocabulary import QUALITY, REPEAT, SAMPLE, TAG, TAG_PROPER, UNIT, named, names_id, names_value
+from somlens.tables.vocabulary import (
+    ABOUT_VALUE,
+    QUALITY,
+    REPEAT,
+    SAMPLE,
+    TAG,
+    TAG_PROPER,
+    UNIT,
+    named,
+    names_id,
+    names_value,
+)
 
 _MOST_COLUMNS = 100
 _OPC_GOOD, _OPC_UNCERTAIN = 192, 64
@@ -79,10 +90,11 @@ def _find_roles(draft: Draft) -> _Roles | None:
     key = next((name for name in keys if name != tag), None)
     if not (key and tag and values):
         return None
-    # With a row to each time and other measurements beside it, this is a wide table that has a "Result".
-    rivals = [name for name in measured if name not in values and not named(name, QUALITY) and not names_id(name)]
-    if key not in repeated and not all(
-        _is_constant_within(columns[name], distinct(columns[tag])[1]) for name in rivals
+    # With other measurements beside it, this is a wide table that happens to have a "Test" and a "Result".
+    rivals = [name for name in measured if name not in values and not (named(name, ABOUT_VALUE) or names_id(name))]
+    groups = [distinct(columns[name])[1] for name in (tag, key) if name in repeated]
+    if not named(tag, TAG_PROPER) and not all(
+        any(_is_constant_within(columns[name], group) for group in groups) for name in rivals
     ):
         return None
     return _Roles(key, tag, values[0])

@@ -59,10 +59,11 @@ def _read_folder(folder: Path, name: str) -> pa.Table:
         raise InputError(f"{folder} is a folder with no Parquet files. Give one of the files in it.")
     _check_size([pq.read_metadata(file) for file in files], name)
     paths = [file.as_posix() for file in files]
-    found = pyarrow.dataset.dataset(paths, partitioning="hive", partition_base_dir=folder.as_posix())
+    hive = {"partitioning": "hive", "partition_base_dir": folder.as_posix()}
+    first = pyarrow.dataset.dataset(paths, **hive).schema
     # Left alone, Arrow would keep only the columns of the first file.
-    schema = pa.unify_schemas([found.schema, *map(pq.read_schema, files)], promote_options="permissive")
-    return found.replace_schema(schema).to_table()
+    schema = pa.unify_schemas([first, *map(pq.read_schema, files)], promote_options="permissive")
+    return pyarrow.dataset.dataset(paths, schema=schema, **hive).to_table()
 
 
 def _check_size(files: list[pq.FileMetaData], name: str) -> None:

@@ -18,7 +18,7 @@ from somlens.tables.pairs import align_pairs
 from somlens.tables.parquet import read_parquet
 from somlens.tables.sources import Source, open_source
 from somlens.tables.splitting import split_rows, split_text
-from somlens.tables.times import read_times, unfold_clock_changes
+from somlens.tables.times import read_times
 from somlens.tables.vocabulary import UNNAMED
 from somlens.tables.workbooks import sheet_rows
 
@@ -31,7 +31,6 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     """
     draft = _load(path, ReadOptions(**options))
     read_times(draft)
-    unfold_clock_changes(draft)
     align_pairs(draft)
     widen(draft, _as_is(draft))
     read_numbers(draft)

@@ -40,6 +40,10 @@ REPEAT = _words("replicate rep batch lot depth")
 UNIT = _words("unit units uom eu engunits einheit unité unidad")
 NO_UNIT = _words("- -- – 1 none n/a unitless ts rn")
 QUALITY = _words("quality status qual")
+ABOUT_VALUE = QUALITY | _words(
+    "min max minimum maximum low high lower upper limit lod loq dl mdl rl flag code validity dilution uncertainty "
+    "error sd ms millitm replicate rep"
+)
 
 # Cells, as `fold` leaves them. The first kind is missing in any column; the second only among numbers.
 NOTHING = _words(
