@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import httpx
 
 from benchmarks.inputs import TAGS
+from benchmarks.library import warm_up
 from benchmarks.measuring import Cost, side_by_side, start_command, watching
 from somlens.app.guard import TOKEN_HEADER
 
@@ -17,6 +18,7 @@ def features(bench):
 
     Memory is the server's peak during the step. Each size has a server of its own.
     """
+    warm_up(bench)
     return side_by_side("step", {size: _session(bench, size) for size in (bench.sizes.small, bench.sizes.large)})
 
 

@@ -3,6 +3,7 @@
 import os
 from functools import cache
 
+from benchmarks.library import warm_up
 from benchmarks.measuring import duration, run_command, side_by_side
 
 
@@ -64,4 +65,5 @@ def _jobs(bench, size):
 
 @cache
 def _costs(bench, size):
+    warm_up(bench)
     return {name: run_command(words, bench.folder) for name, words in _jobs(bench, size).items()}

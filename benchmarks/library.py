@@ -1,6 +1,7 @@
 """Each feature, called from Python."""
 
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from multiprocessing import get_context
 
 import psutil
@@ -18,9 +19,15 @@ def features(bench):
     costs = {}
     for size in bench.sizes.small, bench.sizes.large:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            fresh.submit(_measure, bench, bench.sizes.small).result()  # loads every module and kernel
+            fresh.submit(warm_up, bench).result()
             costs[size] = fresh.submit(_measure, bench, size).result()
     return side_by_side("feature", costs)
+
+
+@cache
+def warm_up(bench):
+    """Load every module, and compile every kernel that is not yet in the cache."""
+    _measure(bench, bench.sizes.small)
 
 
 def _measure(bench, size):

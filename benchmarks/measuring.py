@@ -11,6 +11,8 @@ from shutil import which
 
 import psutil
 
+from somlens.cli.monitor import NEEDS_ATTENTION
+
 POLL_SECONDS = 0.01
 
 
@@ -79,6 +81,6 @@ def run_command(words, folder, env=None):
     process = start_command(words, folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     with watching(process) as cost:
         output, _ = process.communicate()
-    if process.returncode:
+    if process.returncode not in (0, NEEDS_ATTENTION):
         raise SystemExit(f"somlens {' '.join(map(str, words))} failed:\n{output.decode(errors='replace')}")
     return cost
