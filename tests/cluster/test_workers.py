@@ -83,8 +83,8 @@ def test_the_local_cluster_listens_on_loopback_only_and_needs_its_keys(client):
 
 def test_the_commands_fit_and_predict_a_folder(address, folder, tmp_path, capsys):
     model, scores = tmp_path / "plant.somlens", tmp_path / "scores.parquet"
-    words = ["--target", "quality", "--ignore", "verdict,level", "--map", "load", "--method", "classic", "--shape", "1x3", "--where"]
-    assert not main(["fit", str(folder), *words, "load < 15", "--scheduler", address, "-o", str(model)])
+    words = ["--target=quality", "--ignore=verdict,level", "--map=load", "--method=classic", "--shape=1x3"]
+    assert not main(["fit", str(folder), *words, "--where=load < 15", "--scheduler", address, "-o", str(model)])
     fitted = load(model)
     assert fitted.model_.evidence.in_time
     assert fitted.model_.evidence.profile.minimum[:, 1].min() > -5

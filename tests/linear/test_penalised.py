@@ -106,3 +106,14 @@ def test_a_class_with_no_rows_gets_its_share_of_one_row():
     coef = choose_strength(rows.only(rows.chosen[:240]), rows.chosen[240:], 1.0).refitted
     assert not coef[:, 1:].any()
     assert_allclose(softmax(coef[:, 0])[1:], 1 / 3 / 300, rtol=0.05)
+
+
+def test_a_sampled_path_keeps_a_rare_class_and_its_frequency(monkeypatch):
+    monkeypatch.setattr(penalised, "MOST_CELLS", 1)
+    random = np.random.default_rng(0)
+    X = random.normal(size=(60_000, 4))
+    y = 1.0 * (2 * X[:, 0] + random.logistic(size=60_000) > 8)
+    rows = rows_of(X, y, np.ones(60_000), 2)
+    coef = choose_strength(rows.only(rows.chosen[:48_000]), rows.chosen[48_000:], 1.0).refitted
+    assert y.mean() < 0.003
+    assert_allclose(coef[0], [-8, 2, 0, 0, 0], atol=0.4)

@@ -75,7 +75,7 @@ class Judge:
         regimes |= {} if target.classes else {"target_mean": ratio(*tallies["level"])}
         for side, name in ("train", "training"), ("test", "model"):
             regimes |= {f"{side}_{score}": values for score, values in scorer.scores(tallies[name]).items()}
-        outdated = shortfalls(old.scores, target, np.count_nonzero(old.regimes["rows"]))
+        outdated = shortfalls(old.scores, target, int(np.count_nonzero(old.regimes["rows"])))
         warnings = [warning for warning in old.warnings if warning not in outdated]
         least, negated = tallies["extremes"]
         minimum, maximum = np.fmin(old.profile.minimum, least), np.fmax(old.profile.maximum, -negated)
@@ -88,7 +88,7 @@ class Judge:
             profile=replace(old.profile, minimum=minimum, maximum=maximum),
             class_shares=ratio(classes, classes.sum(axis=1, keepdims=True)) if target.classes else None,
             confusion=tallies.get("confusion"),
-            warnings=(*warnings, *shortfalls(scores, target, np.count_nonzero(regimes["rows"]))),
+            warnings=(*warnings, *shortfalls(scores, target, int(np.count_nonzero(regimes["rows"])))),
         )
 
     def _scorer(self, target: Vector, weight: Vector) -> Scorer:

@@ -122,7 +122,11 @@ def _opened(path: Path, scheduler: str | None) -> Iterator[Any]:
     with connected(scheduler):
         try:
             frame = dd.read_parquet(
-                path.resolve(), index=False, split_row_groups="adaptive", blocksize="64MiB", parquet_file_extension=None
+                path.resolve(),
+                index=False,
+                split_row_groups="adaptive",
+                blocksize="64MiB",
+                parquet_file_extension=(".parquet", ".pq"),
             )
             unnamed = ("__index_level_", "__null_dask_index__")
             yield frame[

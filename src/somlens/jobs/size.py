@@ -33,10 +33,12 @@ def parquet_bytes(path: Path) -> int | None:
     if not (path.is_dir() or path.suffix.lower() in (".parquet", ".pq")):
         return None
     import pyarrow as pa
-    import pyarrow.dataset
+    import pyarrow.parquet as pq
+
+    from somlens.tables.parquet import parquet_files
 
     try:
-        dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
-        return 8 * int(dataset.count_rows()) * len(dataset.schema) if dataset.files else None
+        headers = map(pq.read_metadata, parquet_files(path) if path.is_dir() else [path])
+        return sum(8 * header.num_rows * header.num_columns for header in headers) or None
     except (pa.ArrowException, OSError):
         return None

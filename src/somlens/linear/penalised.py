@@ -1,7 +1,7 @@
 """Lasso, ridge and elastic net: mean loss + strength (l1_ratio |coef| + (1 - l1_ratio) coef² / 2)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from somlens.linear.newton import Objective, minimise
 from somlens.linear.rows import Rows
 from somlens.linear.sums import Sums
 
-MOST_CELLS = 2_000_000  # of a logistic path, which holds its rows; a larger regime's path runs on a sample
+MOST_CELLS = 600_000  # of a logistic path, which holds its rows; a larger regime's path runs on a sample
 LEAST_PENALTY = 0.1  # for classes, on the summed loss
 LINEAR_STEP, LOGISTIC_STEP = 0.8, 0.73  # from one strength to the next
 
@@ -32,9 +32,9 @@ def fit_penalised(rows: Rows, strength: float, l1_ratio: float, start: Matrix | 
     """The exact minimum, on every row."""
     coef = rows.level() if start is None else start
     if rows.classes:
-        sample = rows.only(_sample(rows.chosen, rows))
-        coef = _Logistic.of(sample, sample.chosen[:0]).solve(coef, strength, l1_ratio, rounds=300, tolerance=1e-13)
-        if len(sample.chosen) == len(rows.chosen):
+        sample = _Logistic.of(rows, rows.chosen[:0])
+        coef = sample.solve(coef, strength, l1_ratio, rounds=300, tolerance=1e-13)
+        if sample.n_train == len(rows.shares) + len(rows.chosen):
             return coef
     sizes = np.full(coef.shape, strength * rows.weight[rows.chosen].sum())
     sizes[:, 0] = 0
@@ -68,21 +68,29 @@ def _per_row(sums: Sums) -> tuple[Matrix, Vector]:
 
 
 def _choose_logistic(train: Rows, held: Indices, l1_ratio: float) -> Choice:
-    sample = train.only(_sample(train.chosen, train))
-    both = sample.only(np.concatenate([sample.chosen, _sample(held, train)]))
-    rows = _Logistic.of(sample, both.chosen[len(sample.chosen) :])
+    rows = _Logistic.of(train, held)
     # A few held-out rows often separate, and would then always prefer more certainty.
     least = LEAST_PENALTY / rows.weight[: rows.n_train].sum()
     strengths = _strengths(rows.slope(), l1_ratio, least, LOGISTIC_STEP)
-    best, trained = rows.path(sample.level(), strengths, l1_ratio, rounds=1, tolerance=1e-6)
-    # The best strength falls as the root of the rows, which matters where the path saw only a sample.
-    strength = strengths[best] * math.sqrt(len(sample.chosen) / len(train.chosen))
-    return Choice(strength, trained, rows.with_held(both).solve(trained, strength, l1_ratio, rounds=3, tolerance=1e-6))
+    best, trained = rows.path(train.level(), strengths, l1_ratio, rounds=1, tolerance=1e-6)
+    strength = strengths[best] * math.sqrt(rows.share)  # the best strength falls as the root of the rows
+    both = rows.with_held(train.only(np.concatenate([train.chosen, held])))
+    return Choice(strength, trained, both.solve(trained, strength, l1_ratio, rounds=3, tolerance=1e-6))
 
 
-def _sample(chosen: Indices, rows: Rows) -> Indices:
+def _sample(rows: Rows) -> tuple[Indices, Vector, float]:
+    """Rows, their weights, and the share kept of the rarest class. Only common classes are thinned, and weigh more."""
     most = max(MOST_CELLS // rows.shape[1], 1000)
-    return chosen if len(chosen) <= most else np.sort(np.random.default_rng(0).choice(chosen, most, replace=False))
+    if len(rows.chosen) <= most:
+        return rows.chosen, rows.weight[rows.chosen], 1.0
+    labels, random = rows.target[rows.chosen], np.random.default_rng(0)
+    classes = sorted(filter(len, (rows.chosen[labels == label] for label in range(len(rows.shares)))), key=len)
+    kept, weights = [], []
+    for done, own in enumerate(classes):
+        room = (most - sum(map(len, kept))) // (len(classes) - done)
+        kept.append(np.sort(random.choice(own, min(room, len(own)), replace=False)))
+        weights.append(rows.weight[kept[-1]] * rows.weight[own].sum() / rows.weight[kept[-1]].sum())
+    return np.concatenate(kept), np.concatenate(weights), len(kept[0]) / len(classes[0])
 
 
 @dataclass(frozen=True)
@@ -93,19 +101,20 @@ class _Logistic:
     labels: Indices
     weight: Vector
     n_train: int
+    share: float  # of the training rows that count most, the rarest class's, that are here
 
     @classmethod
     def of(cls, train: Rows, held: Indices) -> "_Logistic":
         count = len(train.shares)
-        chosen = np.concatenate([np.zeros(count, np.int64), train.chosen, held])
+        (fitted, weight, share), (held, held_weight, _) = _sample(train), _sample(train.only(held))
+        chosen = np.concatenate([np.zeros(count, np.int64), fitted, held])
         design, labels = train.basis.design(train.matrix, chosen), train.target[chosen].astype(np.int64)
-        weight = train.weight[chosen]
-        design[1:, :count], labels[:count], weight[:count] = 0, range(count), train.stand_ins()
-        return cls(design, labels, weight, count + len(train.chosen))
+        design[1:, :count], labels[:count] = 0, range(count)
+        return cls(design, labels, np.concatenate([train.stand_ins(), weight, held_weight]), count + len(fitted), share)
 
     def with_held(self, both: Rows) -> "_Logistic":
-        weight = np.concatenate([both.stand_ins(), both.weight[both.chosen]])
-        return _Logistic(self.design, self.labels, weight, len(weight))
+        weight = np.concatenate([both.stand_ins(), self.weight[len(both.shares) :]])
+        return replace(self, weight=weight, n_train=len(weight))
 
     def slope(self) -> float:
         """The largest derivative of the mean loss by a term, at the equation that has only an intercept."""

@@ -1,7 +1,7 @@
 """The rows that one equation is fitted on."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
@@ -37,22 +37,24 @@ class Rows:
     def only(self, chosen: Indices) -> "Rows":
         return replace(self, chosen=chosen)
 
+    @cached_property
     def class_weights(self) -> Vector:
         labels = self.target[self.chosen].astype(np.int64)
         return np.bincount(labels, self.weight[self.chosen], len(self.shares))
 
     def stand_ins(self) -> Vector:
         """Weights of a made-up row per class at the centre: a class with no rows gets its share of one, others none."""
-        return np.where(self.class_weights() > 0, 0, self.shares * self.weight[self.chosen].mean())
+        return np.where(self.class_weights > 0, 0, self.shares * self.class_weights.sum() / len(self.chosen))
 
     def level(self) -> Matrix:
         """The best equation that has only an intercept."""
         coef = np.zeros(self.shape)
         if self.classes:
-            logs = np.log(self.class_weights() + self.stand_ins())
+            logs = np.log(self.class_weights + self.stand_ins())
             coef[:, 0] = (logs - logs[0])[-len(coef) :]
         else:
-            coef[0, 0] = np.average(self.target[self.chosen], weights=self.weight[self.chosen])
+            weight = self.weight[self.chosen]
+            coef[0, 0] = weight @ self.target[self.chosen] / weight.sum()
         return coef
 
     def sums(self, coef: Matrix) -> Sums:

@@ -14,6 +14,7 @@ from somlens.regimes.refit import in_blocks, recentre_map
 from somlens.som.grid import Grid
 from somlens.som.training import train_map
 
+EPOCHS = 12  # maps this small gain nothing from more
 MAP_CELLS = 1_000_000  # the most that a map is trained on before its last epoch
 
 
@@ -51,13 +52,15 @@ class Study:
 
     @cached_property
     def whole(self) -> Rows:
-        problem, (shift, spread), shares = self.problem, self.target_basis, np.zeros(0)
+        problem, (shift, spread) = self.problem, self.target_basis
+        shares: Vector = np.zeros(0)
         if problem.n_classes:
             labels = problem.target[self.rows].astype(np.int64)
             shares = np.bincount(labels, problem.weight[self.rows], problem.n_classes) + 0.5
             shares /= shares.sum()
         basis = Basis.standard(problem.matrix, self.rows, problem.weight)
-        return Rows(problem.matrix, (problem.target - shift) / spread, problem.weight, self.rows, basis, shares)
+        target = problem.target if problem.n_classes else (problem.target - shift) / spread
+        return Rows(problem.matrix, target, problem.weight, self.rows, basis, shares)
 
     @cached_property
     def map_sample(self) -> tuple[Matrix, Vector]:
@@ -79,7 +82,7 @@ class Study:
                 grid,
                 weight=weight,
                 neighbourhood=settings.neighbourhood,
-                epochs=settings.epochs,
+                epochs=settings.epochs or EPOCHS,
                 start_radius=settings.radius,
                 end_radius=0,
                 seed=settings.seed,
