@@ -31,7 +31,7 @@ class ModelEstimator(BaseEstimator):
         """The fitted estimator that holds `model`."""
         known = cls().get_params()
         parameters = {name: value for name, value in model.settings.get("parameters", {}).items() if name in known}
-        return cls(**parameters)._adopt(model)  # type: ignore[no-any-return]
+        return cls(**parameters)._adopt(model)
 
     def _keep(self, model: Model, X: Any) -> Self:
         """Hold a new model, noting in it what `load` needs to rebuild this estimator."""
@@ -47,7 +47,7 @@ class ModelEstimator(BaseEstimator):
         self.model_ = model
         columns = model.settings.get("columns")
         self.n_features_in_ = len(columns or model.encoder.inputs)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if columns:
             self.feature_names_in_ = np.array(columns, dtype=object)
         return self

@@ -78,7 +78,7 @@ class RegimeRegressor(RegressorMixin, _RegimeEstimator):
         radius: float | None = None,
         random_state: Any = 0,
     ) -> None:
-        vars(self).update(_arguments(locals()))
+        self.__dict__.update(_arguments(locals()))
 
 
 class RegimeClassifier(ClassifierMixin, _RegimeEstimator):
@@ -115,11 +115,12 @@ class RegimeClassifier(ClassifierMixin, _RegimeEstimator):
         radius: float | None = None,
         random_state: Any = 0,
     ) -> None:
-        vars(self).update(_arguments(locals()))
+        self.__dict__.update(_arguments(locals()))
 
     @property
     def classes_(self) -> Array:
-        return np.asarray(pd.Index(self._model.target.classes))
+        classes = self._model.target.classes
+        return np.array(classes, dtype=object if isinstance(classes[-1], str) else None)  # text sorts last
 
     @by_partition
     def predict_proba(self, X: Any) -> Matrix:

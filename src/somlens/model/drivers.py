@@ -14,6 +14,7 @@ from somlens.model.wording import amount, category_terms, counted, number
 from somlens.tables.names import listing
 
 NEARLY_ALL = 0.9  # of the rows
+PLURAL_UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years", "degrees", "tonnes", "cycles")
 
 
 def driver_of(encoder: Encoder) -> Indices:
@@ -116,26 +117,30 @@ def pattern_sentences(model: Model) -> list[str]:
     return [sentences[pattern] for pattern in sorted(sentences, key="everywhere".__ne__)] + groups[:3]
 
 
-def driver_sentences(model: Model, regime: int) -> list[str]:
-    """A sentence per supported driver of one regime, the largest effect first. Inputs too alike share one."""
+def driver_sentences(model: Model, regime: int, placed: bool = True) -> list[str]:
+    """A sentence per supported driver of one regime, the largest effect first. Inputs too alike share one.
+
+    Each opens with the regime and its rows, unless `placed` is false.
+    """
     columns = _drivers(model, np.array([regime]))
     rows = counted(model.evidence.regimes["rows"][regime], "row")
     place = f'In "{model.names[regime]}" ({rows})' if len(model.names) > 1 else f"Over all {rows}"
     found = [{name: values[at] for name, values in columns.items()} for at in np.flatnonzero(columns["supported"])]
     alike, categories = (_alike(model), category_terms(model.encoder)) if found else ([], {})
-    sentences, told = [], set()
+    sentences: list[str] = []
+    told: set[tuple[int, int]] = set()
     for driver in found:
         output, term = driver["output"], driver["term"]
         if (output, term) in told:
             continue
         told.update((output, other) for other in alike[term])
         step, change = _change(model, term, categories)
-        sentence = f"{place}, {change} goes with {_response(model, driver, step)}"
+        sentence = f"{change} goes with {_response(model, driver, step)}"
         if model.encoder.has_lags and _lags(model, regime, output, term):
             sentence += ", once its delays have passed"
         if others := [model.encoder.terms[other] for other in alike[term]]:
             sentence += f"; but it moves too closely with {listing(others)} to tell which of them matters"
-        sentences.append(sentence + ".")
+        sentences.append(f"{place}, {sentence}." if placed else f"{sentence}.")
     return sentences
 
 
@@ -146,7 +151,10 @@ def _change(model: Model, term: int, categories: dict[str, tuple[str, str]]) -> 
         return 1, "{} being {}".format(*categories[name])
     scale = model.evidence.profile.scale[term]
     step = 1 if 0.3 <= scale <= 100 else 10.0 ** math.floor(math.log10(scale))
-    return step, f"{amount(step, model.encoder.units[term])} more {name}"
+    unit = model.encoder.units[term]
+    if step == 1 and unit in PLURAL_UNITS:
+        unit = unit.removesuffix("s")
+    return step, f"{amount(step, unit)} more {name}"
 
 
 def _response(model: Model, driver: dict[str, Any], step: float) -> str:

@@ -2,11 +2,16 @@
 
 import math
 
+import numpy as np
+
+from somlens.arrays import Array
 from somlens.model.drivers import pattern_sentences
 from somlens.model.model import Model
 from somlens.model.steps import Lag
 from somlens.model.wording import amount, counted, number
+from somlens.tables.names import listing
 
+FEWEST_TESTED = 10
 NAMED_DELAYS = 6
 RARE = 0.2  # a class with a smaller share of the rows is judged by events caught and false alarms
 
@@ -18,18 +23,49 @@ def error_name(model: Model) -> str:
 def headline(model: Model) -> list[str]:
     """Warnings first."""
     evidence = model.evidence
-    return [
-        *evidence.warnings,
-        *_events(model),
-        _answer(model),
-        evidence.validation,
-        *pattern_sentences(model),
-        *_delays(model),
-    ]
+    answer = [*_events(model), _answer(model), evidence.validation, *_extremes(model), *_doubts(model)]
+    return [*evidence.warnings, *answer, *pattern_sentences(model), *_delays(model)]
+
+
+def trust(model: Model) -> Array:
+    """Per regime "good", "untested", "empty" or "weak": no better than knowing nothing, or far worse than the rest."""
+    regimes, scores, error = model.evidence.regimes, model.evidence.scores, error_name(model)
+    own, blind = regimes[f"test_{error}"], scores["mean"][error]
+    # A regime of large errors that still explains most of its own spread is wide, not weak.
+    explains = regimes.get("test_r2", np.zeros(len(own))) > 0.5
+    weak = (own > min(0.95 * blind, max(2 * scores["model"][error], 0.5 * blind))) & ~explains
+    cases = [regimes["rows"] == 0, regimes["test_rows"] < FEWEST_TESTED, weak]
+    return np.select(cases, ["empty", "untested", "weak"], "good")
 
 
 def error_text(value: float, unit: str, classes: bool) -> str:
     return f"log loss {number(value)}" if classes else f"RMSE {amount(value, unit)}"
+
+
+def _extremes(model: Model) -> list[str]:
+    """Where the target, or the share of the rarer class, is highest and lowest."""
+    evidence, target = model.evidence, model.target
+    sized = np.flatnonzero(evidence.regimes["rows"] >= FEWEST_TESTED)
+    if len(sized) < 2 or len(target.classes) > 2:
+        return []
+    if evidence.class_shares is not None:
+        levels = evidence.class_shares[sized, evidence.event]
+        subject, texts = f'The share of "{target.classes[evidence.event or 0]}"', [f"{at:.1%}" for at in levels]
+    else:
+        levels = evidence.regimes["target_mean"][sized]
+        subject, texts = f'On average "{target.name}"', [amount(at, target.unit, 4) for at in levels]
+    high, low = (f'"{model.names[sized[at]]}" ({texts[at]})' for at in (levels.argmax(), levels.argmin()))
+    return [f"{subject} is highest in {high} and lowest in {low}."] if np.ptp(levels) else []
+
+
+def _doubts(model: Model) -> list[str]:
+    verdicts, names = trust(model), np.array(model.names, dtype=object)
+    doubts = {"weak": "Unseen rows are predicted badly in", "untested": "There are too few unseen rows to judge"}
+    return [
+        f"{opening} {listing(names[verdicts == verdict], 3)}."
+        for verdict, opening in doubts.items()
+        if len(names) > 1 and verdict in verdicts
+    ]
 
 
 def _delays(model: Model) -> list[str]:

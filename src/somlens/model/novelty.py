@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somlens.arrays import Indices, Mask, Matrix
+from somlens.arrays import Indices, Mask, Matrix, Vector
 from somlens.kernels.pool import blocks
 from somlens.model.evidence import Novelty
 from somlens.model.model import Model
@@ -67,7 +67,7 @@ def findings(model: Model, matrix: Matrix) -> Findings:
         _new_categories(model, matrix),
         _out_of_range(model, matrix, regime),
         _unusual(model.evidence.novelty, matrix, regime),
-        np.broadcast_to(np.isnan(matrix[:, : len(model.encoder.input_terms)]).all(axis=1)[:, None], matrix.shape),
+        np.broadcast_to(np.isnan(matrix[:, : len(model.encoder.input_terms)]).all(axis=1, keepdims=True), matrix.shape),
     )
 
 
@@ -88,34 +88,34 @@ def _out_of_range(model: Model, matrix: Matrix, regime: Indices) -> Mask:
         part[np.ix_(present, used)] for part in (profile.minimum, profile.low, profile.high, profile.maximum)
     )
     # A spike among the training rows must not open the range to everything below it.
-    reach = np.where(high > low, 3 * np.maximum(high - low, profile.scale[used] * (high > low)), np.inf)
+    reach = np.where(high > low, 3 * np.maximum(high - low, profile.scale[used]), np.inf)
     least, most = np.maximum(least, low - reach), np.minimum(most, high + reach)
-    # A few rows understate a range.
-    few = 8 / np.maximum(model.evidence.regimes["rows"][present, None], 1)
-    margin = MARGIN * (most - least) + few * profile.scale[used]
-    margin[~model.equations.coef[present][:, :, used].any(axis=1)] = np.inf
+    # A few rows understate a range, and the more drivers there are, the likelier that one of them strays.
+    driving, rows = model.equations.coef[present][:, :, used].any(axis=1), model.evidence.regimes["rows"][present] + 1
+    slack = 8 / rows + np.minimum(driving.sum(axis=1) / (3 * rows), 1.5)
+    margin = np.where(driving, MARGIN * (most - least) + slack[:, None] * profile.scale[used], np.inf)
     values, outside = matrix[:, used], np.zeros(matrix.shape, bool)
     outside[:, used] = (values < (least - margin)[regime]) | (values > (most + margin)[regime])
     return outside
 
 
 def _unusual(novelty: Novelty | None, matrix: Matrix, regime: Indices) -> Mask:
-    """In rows past the limit, the few terms that add most to the distance."""
+    """In rows past the limit, the few terms whose absence would shorten the distance most."""
     unusual = np.zeros(matrix.shape, bool)
     if novelty is None:
         return unusual
     centres = novelty.centres[regime] if len(novelty.centres) > 1 else novelty.centres
-    parts = distance_parts((matrix[:, novelty.terms] - centres) / novelty.scale, novelty.axes)
-    far = np.flatnonzero(parts.sum(axis=1) > novelty.limit)
-    parts = parts[far]
+    distance, pull = measure((matrix[:, novelty.terms] - centres) / novelty.scale, novelty.axes)
+    far = np.flatnonzero(distance > novelty.limit)
+    parts = pull[far] ** 2 / np.maximum(1 - (novelty.axes**2).sum(axis=1), 1e-12)
     largest = np.argsort(-parts, axis=1)[:, :NAMED_INPUTS]
     sizes = np.take_along_axis(parts, largest, axis=1)
-    unusual[far[:, None], novelty.terms[largest]] = sizes >= sizes[:, :1] / 4
+    unusual[far[:, None], novelty.terms[largest]] = sizes >= sizes[:, :1] / 2
     return unusual
 
 
-def distance_parts(residuals: Matrix, axes: Matrix) -> Matrix:
-    """Rows by terms, adding up to each row's distance. A gap takes the value that is least surprising."""
+def measure(residuals: Matrix, axes: Matrix) -> tuple[Vector, Matrix]:
+    """Each row's distance, and half its slope along each term. A gap takes the value that is least surprising."""
 
     def pull(rows: Matrix) -> Matrix:
         return np.asarray(rows - rows @ axes @ axes.T)
@@ -132,7 +132,8 @@ def distance_parts(residuals: Matrix, axes: Matrix) -> Matrix:
             point, slope = point + step * direction, slope - step * bend
             direction = slope + direction * (slope**2).sum(axis=1, keepdims=True) / np.maximum(steepness, 1e-300)
         filled[rows] = point
-    return filled * pull(filled)
+    slopes = pull(filled)
+    return np.einsum("ij,ij->i", filled, slopes), slopes
 
 
 def _reason(model: Model, owner: list[str], row: Matrix, found: Findings) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 from somlens.arrays import Array
 from somlens.model.drivers import driver_sentences, driver_table
 from somlens.model.evidence import Rule
-from somlens.model.headline import error_name, headline
+from somlens.model.headline import error_name, headline, trust
 from somlens.model.model import Model
 from somlens.model.wording import category_terms
 
@@ -21,8 +21,6 @@ __all__ = [
     "rule_text",
 ]
 
-FEWEST_TESTED = 10
-
 
 def regime_table(model: Model) -> pd.DataFrame:
     """A row per regime. Its trust is "good", "weak" (it predicts unseen rows badly), "untested" or "empty"."""
@@ -33,21 +31,12 @@ def regime_table(model: Model) -> pd.DataFrame:
         table |= {f"share_{label}": share for label, share in zip(model.target.classes, shares.T, strict=True)}
         table["one_class"] = (shares > 0).sum(axis=1) == 1
     table["terms"] = model.equations.coef.any(axis=1).sum(axis=1)
-    table["trust"] = _trust(model)
+    table["trust"] = trust(model)
     if evidence.rules:
         table["rule"] = [rule_text(model, rule) for rule in evidence.rules]
         table["rule_precision"] = [rule.precision for rule in evidence.rules]
         table["rule_coverage"] = [rule.coverage for rule in evidence.rules]
     return pd.DataFrame(table).rename_axis("regime")
-
-
-def _trust(model: Model) -> Array:
-    """Weak is hardly better than knowing nothing, or far worse than the model as a whole."""
-    regimes, scores, error = model.evidence.regimes, model.evidence.scores, error_name(model)
-    own, blind = regimes[f"test_{error}"], scores["mean"][error]
-    weak = own > min(0.95 * blind, max(2 * scores["model"][error], 0.5 * blind))
-    cases = [regimes["rows"] == 0, regimes["test_rows"] < FEWEST_TESTED, weak]
-    return np.select(cases, ["empty", "untested", "weak"], "good")
 
 
 def rule_text(model: Model, rule: Rule) -> str:

@@ -38,7 +38,7 @@ def find_time(frame: pd.DataFrame, named: str | None) -> str | None:
 
 
 def choose_inputs(
-    frame: pd.DataFrame, wanted: Any, spared: Iterable[str], time: str | None, units: dict[str, str]
+    frame: pd.DataFrame, wanted: Any, spared: set[str], time: str | None, units: dict[str, str]
 ) -> tuple[tuple[Input, ...], list[str]]:
     """The inputs and the notices about them. Columns that label rows are left out, unless `wanted` or `spared`."""
     if len(twice := frame.columns[frame.columns.duplicated()]):

@@ -103,7 +103,7 @@ def _round_cuts(column: Vector) -> Vector:
     below = values[np.arange(1, CUTS + 1) * len(values) // (CUTS + 1)]
     above = values[np.minimum(np.searchsorted(values, below, "right"), len(values) - 1)]
     digits = 2 - int(np.floor(np.log10(2 * ((below[-1] - below[0]) or np.ptp(values)))))
-    return np.round((below + above) / 2, digits)
+    return np.asarray(np.round((below + above) / 2, digits))
 
 
 def _meeting(cells: Indices) -> Indices:

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from somlens.arrays import Array, Indices, Mask, Matrix, Vector
 from somlens.model.encoder import Encoder
-from somlens.model.equations import softmax
+from somlens.model.equations import respond
 from somlens.model.evidence import Profile
 from somlens.model.headline import error_text
 from somlens.model.steps import Combination
@@ -43,16 +44,15 @@ def giveaways(
             f'{listing(copies)} {"is" if len(copies) == 1 else "are"} "{target.name}" in other units, or nearly so. '
             "Unless that is known when a prediction is needed, the score means nothing: leave it out.",
         )
-    if not (found := associations.dominant(np.nan_to_num(own.get("r2", 0)), copies)):
-        return Giveaways(leak)
-    without = test.overall(associations.predict_from(found.others, rows))
     error = "log_loss" if target.classes else "rmse"
-    if without[error] < found.worse * own[error]:
-        return Giveaways(leak)
-    names, ours = listing(found.names), error_text(own[error], target.unit, bool(target.classes))
-    carries, it = ("carries", "it") if len(found.names) == 1 else ("carry", "them")
-    warning = f"{names} {carries} nearly the whole score: {ours}, against {number(without[error])} without {it}."
-    return Giveaways(leak, (warning,), {f"without {names}": without})
+    for found in associations.dominant(np.nan_to_num(own.get("r2", 0)), copies):
+        without = test.overall(associations.predict_from(found.others, rows))
+        if without[error] >= found.worse * own[error]:
+            names, ours = listing(found.names), error_text(own[error], target.unit, bool(target.classes))
+            carries, it = ("carries", "it") if len(found.names) == 1 else ("carry", "them")
+            said = f"{names} {carries} nearly the whole score: {ours}, against {number(without[error])} without {it}."
+            return Giveaways(leak, (said,), {f"without {names}": without})
+    return Giveaways(leak)
 
 
 class Dominance(NamedTuple):
@@ -89,8 +89,8 @@ class Associations:
         inputs = self._encoder.inputs if self._problem.n_classes <= 2 else ()
         return [given.name for given in inputs if any(copied[self._encoder.position[term]] for term in given.terms)]
 
-    def dominant(self, explained: float, copies: list[str]) -> Dominance | None:
-        """The smallest set of inputs that carries the score. `explained` is the model's R², or 0 for classes."""
+    def dominant(self, explained: float, copies: list[str]) -> Iterator[Dominance]:
+        """Sets of inputs that seem to carry the score. `explained` is the model's R², or 0 for classes."""
         moments = self._values.T @ self._outcomes
         terms = np.argsort(-(moments**2).sum(axis=1), kind="stable")[: min(MOST_TERMS, len(self._values) // 3)]
         values = self._values[:, terms] - self._values[:, terms].mean(axis=0)
@@ -103,14 +103,13 @@ class Associations:
 
         whole = max(explained, score(np.ones(len(terms), bool)))
         if whole < 0.3:
-            return None
+            return
         made_from = _inputs_behind(self._encoder)
         for names in [copies] if copies else self._suspects(made_from[terms[0]]):
             alone = np.array([made_from[term] <= set(names) for term in terms])
             others = np.array([made_from[term].isdisjoint(names) for term in terms])
             if others.any() and score(alone) >= ALONE * whole and 1 - (rest := score(others)) > 1.3 * (1 - whole):
-                return Dominance(names, terms[others], 1.1 if rest < WITHOUT * whole else 2)
-        return None
+                yield Dominance(names, terms[others], 1.1 if rest < WITHOUT * whole else 2)
 
     def _suspects(self, strongest: set[str]) -> list[list[str]]:
         """The input that is closest to the target, then the tags of its instrument."""
@@ -138,7 +137,7 @@ class Associations:
                 )
                 for part in np.array_split(places, 1 + len(places) // 8192):
                     predicted[part] = standard(rows[part]) @ coef + intercept
-        return softmax(predicted) if problem.n_classes else predicted[:, 0]
+        return respond(predicted, "softmax" if problem.n_classes else "identity")
 
 
 def _inputs_behind(encoder: Encoder) -> list[set[str]]:

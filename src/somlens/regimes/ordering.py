@@ -60,7 +60,7 @@ def _is_designed(inputs: Matrix) -> bool:
 def _is_sorted(target: Vector, n_classes: int) -> bool:
     steps = np.diff(target)
     if n_classes:
-        return 0 < np.count_nonzero(steps) < n_classes
+        return 0 < int(np.count_nonzero(steps)) < n_classes
     return bool((steps > 0).any() != (steps < 0).any())
 
 

@@ -154,7 +154,7 @@ def _usable_rows(
     if target.classes and len(np.unique(values[rows])) < 2:
         only = target.classes[int(values[rows[0]])]
         raise InputError(f'"{target.name}" has only one class, "{only}". Fitting needs rows of at least two.')
-    if gaps.any() or blank.any():
+    if gaps.any():
         notices += _gap_notices(table, encoder, gaps, len(rows))
     return rows
 
@@ -163,8 +163,8 @@ def _gap_notices(table: Any, encoder: Encoder, gaps: Indices, n_rows: int) -> li
     by_input = {given.name: int(gaps[encoder.position[given.terms[0]]]) for given in encoder.inputs}
     empty = [name for name, count in by_input.items() if count == n_rows]
     partial = {name: count for name, count in by_input.items() if 0 < count < n_rows}
-    cells = (lambda name: table[name]) if is_frame(table) else (lambda name: table[:, encoder.position[name]])
-    infinite = [name for name in by_input if cells(name).dtype.kind in "fO" and _has_infinity(cells(name))]
+    frame = table if is_frame(table) else pd.DataFrame(table, columns=list(by_input), copy=False)
+    infinite = [name for name, count in by_input.items() if count and frame[name].isin([np.inf, -np.inf]).any()]
     notices = [f"Infinite values count as missing, in {listing(infinite)}."] if infinite else []
     if empty:
         notices.append(f"Left out of fitting, being empty: {listing(empty)}.")
@@ -174,10 +174,6 @@ def _gap_notices(table: Any, encoder: Encoder, gaps: Indices, n_rows: int) -> li
             "The regime is found on the inputs present, and its equation fills in its usual values."
         )
     return notices
-
-
-def _has_infinity(cells: Any) -> bool:
-    return bool(pd.Series(cells).isin([np.inf, -np.inf]).any())
 
 
 def _in_time_order(rows: Indices, times: Vector, notices: list[str]) -> tuple[Indices, Vector]:
@@ -199,6 +195,6 @@ def _take(matrix: Matrix, rows: Indices, in_place: bool) -> Matrix:
         return matrix
     if not in_place or len(rows) < len(matrix) / 4:
         return matrix[rows]
-    for columns in blocks(matrix.shape[1], 8):
+    for columns in blocks(matrix.shape[1], 4):
         matrix[: len(rows), columns] = matrix[rows, columns]
     return matrix[: len(rows)]

@@ -5,12 +5,13 @@ import numpy as np
 from somlens.arrays import Indices, Mask, Matrix, Vector
 from somlens.model.encoder import Encoder
 from somlens.model.evidence import Novelty, Profile
-from somlens.model.novelty import distance_parts
+from somlens.model.novelty import measure
 from somlens.model.steps import Combination
 from somlens.model.wording import category_terms
-from somlens.regimes.profiles import thinned
+from somlens.regimes.profiles import percentiles, thinned
 
 FLAGGED = 0.008  # of ordinary rows; the ranges of the drivers flag a few more
+SPIKES = 0.03  # the share of rows that may be wild without widening a term's scale
 MOST_ROWS = 4000
 MOST_CELLS = 2**20
 MOST_AXES = 100
@@ -31,48 +32,56 @@ def watched_terms(encoder: Encoder, on_map: Mask) -> Mask:
 
 
 def gather_novelty(matrix: Matrix, regime: Indices, counts: Vector, profile: Profile, watched: Mask) -> Novelty | None:
-    """The limit comes from stretches of rows that were left out when the scatter was measured."""
+    """None if no term is watched."""
     rows = thinned(np.arange(len(matrix)), int(np.clip(MOST_CELLS // matrix.shape[1], 300, MOST_ROWS)))
     values = matrix[rows]
     terms = np.flatnonzero(watched & ~np.isnan(values).all(axis=0))
     if not len(terms):
         return None
-    members = counts[regime[rows], None]
+    values, members = values[:, terms], counts[regime[rows], None]
+    middle = percentiles(np.sort(values.T, axis=1), np.array([0.5]))
+    reach = percentiles(np.sort(np.abs(values - middle).T, axis=1), np.array([1 - SPIKES]))[0]
+    overall = np.where(reach > 1e-9 * profile.scale[terms], reach / 2, profile.scale[terms])
+    spiky = profile.scale[terms] > 2 * overall
     if np.median(members) < FEWEST_MEMBERS:
-        centres = profile.centre[None, terms]
-        residuals = values[:, terms] - centres
+        centres = np.where(spiky, middle, profile.centre[terms])
+        residuals = values - centres
     else:
-        centres = profile.mean[:, terms]
-        residuals = (values[:, terms] - centres[regime[rows]]) * (members / np.maximum(members - 1, 1))
-    scale = _spread(residuals, profile.scale[terms])
-    residuals /= scale
-    tame = np.nan_to_num(np.clip(residuals, -6, 6))
+        centres = np.where(spiky, profile.median[:, terms], profile.mean[:, terms])
+        residuals = (values - centres[regime[rows]]) * (members / np.maximum(members - 1, 1))  # as if left out
+    tame = np.nan_to_num(np.clip(residuals, -5 * overall, 5 * overall))
+    scale = _spread(tame, overall)
+    axes, variance = _axes(tame / scale)
+    limit = _limit(residuals, tame, overall, variance)
+    return Novelty(terms, centres, scale, axes, max(limit, 9 * variance))
+
+
+def _limit(residuals: Matrix, tame: Matrix, overall: Vector, variance: float) -> float:
+    """From the distances of stretches of rows, each measured against the scatter of the others."""
+    rows, terms = residuals.shape
     distances = []
-    for held in np.array_split(np.arange(len(rows)), 2 if len(rows) >= 20 * len(terms) + 200 else 5):
-        axes, variance = _axes(np.delete(tame, held, axis=0))
-        distances.append(distance_parts(residuals[held], axes).sum(axis=1) / variance)
-    axes, variance = _axes(tame)
+    for held in np.array_split(np.arange(rows), 2 if rows >= 20 * terms + 200 else 5):
+        others = np.delete(tame, held, axis=0)
+        centre = others.mean(axis=0)
+        scale = _spread(others - centre, overall)
+        axes, _ = _axes((others - centre) / scale, variance)
+        distances.append(measure((residuals[held] - centre) / scale, axes)[0])
     usual, high, limit = np.quantile(np.concatenate(distances), [0.5, 0.9, 1 - FLAGGED], method="weibull")
     # Spikes among the training rows are not ordinary, and must not push the limit out to themselves.
-    limit = min(limit, high * max(high / max(usual, 1e-9), 1.5) ** 3)
-    return Novelty(terms, centres, scale, axes, float(max(limit, 9) * variance))
+    return float(min(limit, high * max(high / max(usual, 1e-12), 1.5) ** 3))
 
 
 def _spread(residuals: Matrix, overall: Vector) -> Vector:
-    """A standard deviation that a few spikes do not inflate."""
-    sizes, count = np.nan_to_num(np.abs(residuals)), (~np.isnan(residuals)).sum(axis=0)
-    first = np.minimum(sizes, 10 * sizes.sum(axis=0) / count)
-    spread = np.sqrt((first**2).sum(axis=0) / count)
-    return np.asarray(np.maximum(spread, 0.05 * overall))
+    return np.asarray(np.maximum(np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / len(residuals)), 0.05 * overall))
 
 
-def _axes(residuals: Matrix) -> tuple[Matrix, float]:
-    """Probabilistic PCA: the inverse covariance is (I - axes axes') / variance."""
+def _axes(residuals: Matrix, variance: float = 0.0) -> tuple[Matrix, float]:
+    """Probabilistic PCA: the inverse covariance is (I - axes axes') / variance. The variance is found if not given."""
     rows, terms = residuals.shape
     wide = rows < terms
     variances, directions = np.linalg.eigh((residuals @ residuals.T if wide else residuals.T @ residuals) / rows)
     kept = min(terms - 1, rows // 4, MOST_AXES)
-    variance = max(float(variances[: len(variances) - kept].sum() / (terms - kept)), LEAST_VARIANCE)
+    variance = variance or max(float(variances[: len(variances) - kept].sum() / (terms - kept)), LEAST_VARIANCE)
     large = (np.arange(len(variances)) >= len(variances) - kept) & (variances > variance)
     variances, directions = variances[large], directions[:, large]
     if wide:

@@ -61,11 +61,11 @@ def gather_support(
     trial = Trial(problem, equations, profile, owner, levels, float(np.clip(optimism, 1, 3)), level)
     likeness = Likeness(problem.matrix, profile, encoder, np.flatnonzero(gain.any(axis=(0, 1))))
     for regime in np.flatnonzero(gain.any(axis=(1, 2)) & (counts > 0)):
-        most = max(2000, MOST_CELLS // (np.count_nonzero(counts) * (len(equations.used) + 10)))
+        most = max(2000, MOST_CELLS // (int(np.count_nonzero(counts)) * (len(equations.used) + 10)))
         rows = thinned(members[regime], most)
         if levels and not problem.validation.in_time and (groups := problem.validation.groups) is not None:
             rows = rows[np.argsort(groups[rows], kind="stable")]
-        for output, drivers, tests in _test_regime(trial, regime, rows, gain[regime], likeness):
+        for output, drivers, tests in _test_regime(trial, int(regime), rows, gain[regime], likeness):
             at = regime, output, drivers
             estimate[at], error[at], stands[at] = tests.estimate, tests.error, tests.stands
             reach[at] = critical(0.05, tests.freedom) * tests.error
@@ -107,7 +107,7 @@ def _test_regime(
     scores = equations.scores(matrix, np.full(len(rows), regime))
     values = np.clip(matrix, equations.lower[regime], equations.upper[regime])
     np.copyto(values, equations.fill[regime], where=np.isnan(values))
-    varies = np.fmax.reduce(matrix) > np.fmin.reduce(matrix)
+    varies = profile.maximum[regime] > profile.minimum[regime]
     values -= values.mean(axis=0)
     clusters = None if validation.groups is None else validation.groups[rows]
     if validation.in_time and (clusters is None or len(np.unique(clusters)) > len(rows) / 10):
@@ -155,14 +155,15 @@ def _linearised(trial: Trial, rows: Indices, scores: Matrix) -> list[tuple[Vecto
 def _as_log_odds(tests: Tests, gain: Vector, scale: Vector) -> Tests:
     """Effects on a probability, stretched by the one factor that gives them the size of the equation's."""
     judged = tests.stands if tests.stands.any() else slice(None)
-    factor = np.linalg.norm((gain * scale)[judged]) / max(np.linalg.norm((tests.estimate * scale)[judged]), 1e-9)
+    wanted, found = (float(np.linalg.norm((effect * scale)[judged])) for effect in (gain, tests.estimate))
+    factor = wanted / max(found, 1e-9)
     return replace(tests, estimate=factor * tests.estimate, error=factor * tests.error)
 
 
 def _design(values: Matrix, coef: Vector, drivers: Indices, owner: Indices) -> Matrix:
     """A column per driver, whose coefficient is its gain; then its other lags as differences, and a constant."""
     leads, others = drivers.copy(), []
-    for at in np.flatnonzero(np.isin(drivers, owner[owner != np.arange(len(owner))])):
+    for at in np.flatnonzero(np.bincount(owner)[drivers] > 1):
         leads[at], *rest = np.flatnonzero((owner == drivers[at]) & (coef != 0))
         others += [values[:, term] - values[:, leads[at]] for term in rest]
     return np.column_stack([values[:, leads], *others, np.ones(len(values))])

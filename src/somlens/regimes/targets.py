@@ -93,4 +93,4 @@ def class_weights(given: Any, classes: tuple[Label, ...], target: Vector, weight
         factors = np.array([given.get(label, 1) for label in classes], dtype=float)
     if not (np.isfinite(factors) & (factors >= 0)).all():
         raise InputError("class_weight must be a number of 0 or more for every class.")
-    return np.append(factors, 1)[np.where(known, target, -1).astype(int)]
+    return np.asarray(np.append(factors, 1)[np.where(known, target, -1).astype(int)])
