@@ -98,6 +98,7 @@ def test_names_are_never_markup_or_control_codes(capsys):
     [
         ("missing.csv --target y", "missing.csv"),
         ("plant.csv", '--target. plant.csv has "time", "a", "b" and "y"'),
+        ("--target y --map a plant.csv", "files first"),
         ("plant.csv --target y --mop a", "--map"),
         ("plant.csv --target yy", 'Did you mean "y"'),
         ("plant.csv --target y -o ./plant.csv", "being read"),
@@ -112,6 +113,7 @@ def test_names_are_never_markup_or_control_codes(capsys):
         ("plant.csv --target y --ignore *", "no column left"),
         ("plant.csv --target y --range 900-950", "for spectra"),
         ("plant.csv --target y --key a", "--lab"),
+        ("plant.csv --target y --time y", "is the target"),
         ("plant.csv --target time", "holds times"),
     ],
 )

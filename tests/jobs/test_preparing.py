@@ -86,6 +86,16 @@ def test_tags_at_their_own_pace_get_a_grid_unasked():
     pd.testing.assert_series_equal(sheet.rows["b"], frame["b"].ffill())
 
 
+def test_staggered_tags_share_a_grid_at_their_own_pace_and_no_sample_meets_a_later_value():
+    frame = process()
+    late = {"a": 0, "b": 7, "y": 20}
+    parts = [frame[[name]].assign(time=frame["time"] + pd.Timedelta(seconds=wait)) for name, wait in late.items()]
+    for every in (None, "1min"):
+        rows = prepared(pd.concat(parts), every=every).rows[:300]
+        assert rows["time"].tolist() == frame["time"].tolist()
+        pd.testing.assert_frame_equal(rows[["a", "b", "y"]], frame[["a", "b", "y"]].assign(b=frame["b"].shift()))
+
+
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.integers(0, 1000), st.integers(20, 180), st.sampled_from(["20s", "1min", "7min"]))
 def test_no_later_value_reaches_an_earlier_row_of_the_grid(seed, cut, every):
@@ -104,7 +114,7 @@ def test_no_later_value_reaches_an_earlier_row_of_the_grid(seed, cut, every):
     ("condition", "expected"),
     [
         ("a > 5", lambda frame: frame["a"] > 5),
-        ('mode = "run" and not b >= 6', lambda frame: (frame["mode"] == "run") & (frame["b"] < 6)),
+        ('mode = "Run" and not b >= 6', lambda frame: (frame["mode"] == "run") & (frame["b"] < 6)),
         ('time >= "2025-03-03 01:00"', lambda frame: frame.index >= 60),
     ],
 )

@@ -104,7 +104,14 @@ def test_each_tested_row_is_predicted_with_lags_chosen_before_it(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("lags", "message"), [(3, "must be"), ({"d": 1}, 'no column "d"'), ({"a": "5min"}, "--time"), ({"a": -2}, "length")]
+    ("lags", "message"),
+    [
+        (3, "must be"),
+        ({"d": 1}, 'no column "d"'),
+        ({"a": "5min"}, "--time"),
+        ({"a": -2}, "length"),
+        ({"a": 500}, "further back"),
+    ],
 )
 def test_wrong_lags_are_refused(lags, message):
     with pytest.raises(InputError, match=message):

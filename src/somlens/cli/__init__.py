@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, MissingArgumentError, Parameter
 
 from somlens.errors import InputError
 
@@ -37,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit code. What a user can put right ends in one line, not a traceback."""
     try:
         return int(commands(arguments, print_error=False, exit_on_error=False))
+    except MissingArgumentError as error:
+        positional = error.argument is not None and error.argument.index is not None
+        return _fail(f"{error}{' Give the files first, then the options.' * positional}", MISUSED)
     except CycloptsError as error:
         return _fail(str(error), MISUSED)
     except (InputError, OSError) as error:

@@ -61,6 +61,8 @@ def prepare(data: pd.DataFrame, lab: pd.DataFrame | None, options: FitOptions, *
     samples = None if lab is None else _lab_sheet(sheet, lab, options)
     if samples is None:
         target = sheet.find(options.target)
+        if target in (sheet.time, sheet.group) and sheet.rows[target].dtype.kind != "M":
+            raise InputError(f'"{target}" is the target, so it cannot also be the --time or the --group.')
         sheet.rows[target] = settle_kind(sheet, sheet.rows[target], options.classes)
         if not spectra and not any(like(word, [target]) for word in options.as_is):
             count_samples_once(sheet)
@@ -84,6 +86,8 @@ def _lab_sheet(sheet: Sheet, frame: pd.DataFrame, options: FitOptions) -> Sheet:
     sheet.notices += [f"{lab.source}: {notice}" for notice in lab.notices]
     lab.target = lab.find(options.target)
     lab.rows[lab.target] = settle_kind(sheet, lab.rows[lab.target], options.classes)
+    if not lab.rows[lab.target].count():
+        raise InputError(f'"{lab.target}" is empty in {lab.source}. Name another column with --target.')
     if lab.target in sheet.rows:
         sheet.rows = sheet.rows.drop(columns=lab.target)
         sheet.notices.append(f'"{lab.target}" in {sheet.source} is not used, since {lab.source} has it too.')

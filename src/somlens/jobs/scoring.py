@@ -76,7 +76,7 @@ def score_table(model: Model, frame: pd.DataFrame, *, coverage: float = 0.9, rea
         scores["reasons"] = top_reasons(model, table, reasons)
     notices = sheet.notices + _gap_notices(model, matrix)
     if rows is not None:
-        scores = scores.convert_dtypes(convert_floating=False).reindex(rows).reset_index(drop=True)
+        scores = scores.astype({"regime": "Int64", "novel": "boolean"}).reindex(rows).reset_index(drop=True)
     scores = pd.concat([labels.drop(columns=scores.columns, errors="ignore"), scores], axis=1)
     scores.attrs = {"notices": notices}
     return scores

@@ -24,7 +24,9 @@ def settle_kind(sheet: Sheet, values: pd.Series, said: bool | None) -> pd.Series
         return values
     if values.dtype.kind == "M":
         raise InputError(f'"{values.name}" holds times, which cannot be a target. Name another with --target.')
-    values = pd.Series(numbers(values), index=values.index, name=values.name)
+    words, values = values.dropna(), pd.Series(numbers(values), index=values.index, name=values.name)
+    if said is False and len(words) and not values.count():
+        raise InputError(f'"{values.name}" holds no numbers, but text such as "{words.iloc[0]}".')
     levels = values.dropna().unique()
     if said is None and 2 < len(levels) <= min(FEW_LEVELS, len(values) / 5) and (levels % 1 == 0).all():
         sheet.notices.append(

@@ -44,13 +44,13 @@ def needed_step(sheet: Sheet) -> str | None:
     tags = sheet.rows.drop(columns=[sheet.time, sheet.target], errors="ignore").select_dtypes("number").notna()
     tags = tags.loc[:, tags.sum() >= FEWEST_VALUES]
     measured = tags[sheet.rows[sheet.target].notna()] if sheet.target in sheet.rows else tags
-    step = usual_step(times)
-    scarce = {name: usual_step(times[tags[name]]) for name in tags.columns[measured.mean() < 0.5]}
-    if not step or not (slow := [name for name, own in scarce.items() if own > 1.5 * step]):
+    if not len(scarce := tags.columns[measured.mean() < 0.5]):
+        return None
+    step, own = usual_step(times), {name: usual_step(times[tags[name]]) for name in tags.columns}
+    if not step or not (slow := [name for name in scarce if own[name] > 1.5 * step]):
         return None
     sheet.notices.append(f"Some tags are recorded at their own pace: {listing(slow, 3)}.")
-    steps = [scarce.get(name, step) for name in tags.columns]
-    return span_text(float(np.quantile(steps, 0.5, method="lower")))
+    return span_text(max(step, float(np.quantile(list(own.values()), 0.5, method="lower"))))
 
 
 def put_on_grid(sheet: Sheet, every: str) -> None:
@@ -72,7 +72,7 @@ def put_on_grid(sheet: Sheet, every: str) -> None:
     if sheet.target not in given:
         return
     values = given[sheet.target].set_axis(times).dropna()
-    if usual_step(values.index.to_numpy()) > step:
+    if usual_step(values.index.to_numpy()) > step / 2:  # too few to average
         place_samples(sheet, values)
     else:
         measured = given[[sheet.target]].astype(object if sheet.classes else float)

@@ -5,30 +5,34 @@ from collections.abc import Sequence
 import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
+from somlens.kernels.pool import each
 from somlens.regimes.lag_windows import Candidates, History
 from somlens.regimes.whitening import Whitening
 
 MOST_SPLITS = 100
 SMALLEST_SIDE = 0.15
+TINY = 1e-300
 
 
 def best_contrast(
     history: History, errors: Matrix, columns: Sequence[int], edges: Indices, price: float
 ) -> Vector | None:
     """Each sample's side, as a centred indicator. None if no split at an input's mean promises to pay its price."""
-    sides = _sides(history.inputs[history.samples])
+    sides = _sides(history.inputs[history.order[history.samples]])
     if not sides.size or not errors.any():
         return None
     whitening, bounds = Whitening.of_memory(errors), history.bounds(edges)
     signed = whitening.apply(errors[:, :1]) * sides[1:]
-    signed /= np.maximum(np.linalg.norm(signed, axis=0), np.finfo(float).tiny)
-    evidence = np.zeros(sides.shape[1])
-    for column in columns:
+    signed /= np.maximum(np.linalg.norm(signed, axis=0), TINY)
+
+    def worth(column: int) -> Vector:
+        """Per split, that of the input's best window."""
         windows = Candidates(column, edges, whitening.apply(history.totals(column, edges, bounds)))
         sums = windows.totals.T @ signed
-        shares = (sums[windows.last] - sums[windows.first]) ** 2 / (windows.norms + windows.rounding + 1e-300)[:, None]
-        worth = len(signed) * shares - 2 * np.log(windows.far)[:, None]
-        evidence = np.maximum(evidence, worth[windows.far > 1].max(axis=0))
+        shares = (sums[windows.last] - sums[windows.first]) ** 2 / (windows.norms + windows.rounding + TINY)[:, None]
+        return np.asarray((len(signed) * shares - 2 * np.log(windows.far)[:, None])[windows.far > 1].max(axis=0))
+
+    evidence = np.max(each(worth, list(columns)), axis=0)
     return sides[:, evidence.argmax()] if evidence.max() > price + 2 * np.log(sides.shape[1]) else None
 
 

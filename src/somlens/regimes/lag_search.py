@@ -14,6 +14,8 @@ from itertools import pairwise
 import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
+from somlens.kernels.pool import each
+from somlens.progress import announce
 from somlens.regimes.lag_contrast import best_contrast
 from somlens.regimes.lag_windows import Candidates, History, Window, spread_edges
 from somlens.regimes.whitening import Whitening, redundancy
@@ -21,6 +23,7 @@ from somlens.regimes.whitening import Whitening, redundancy
 MOST_WINDOWS = 40
 MOST_CELLS = 20_000_000
 MOST_EDGES = 300
+FINER_EDGES = 41
 NEW_INPUT = 10.0  # these three are prices
 FURTHER_WINDOWS = (10.0, 6.0, 2.0)
 REACH = 2.0
@@ -91,21 +94,28 @@ class _Search:
 
     def run(self, columns: Iterable[int], edges: Indices) -> list[Window]:
         self.candidates = self._candidates(sorted(columns), edges)
-        chosen = self._pruned(self._grown())
+        # A window may only have made up for another's coarse ends.
+        return sorted(self._refined(self._pruned(self._refined(self._grown(), edges)), edges))
+
+    def _refined(self, chosen: Chosen, edges: Indices) -> Chosen:
         for window in list(chosen):
             if (finer := _edges_around(window, edges)) is not None:
                 self._move(chosen, window, self._candidates([window.column], finer)[window.column])
-        return sorted(chosen)
+        return chosen
 
     def _candidates(self, columns: list[int], edges: Indices) -> dict[int, Candidates]:
         bounds = self.history.bounds(edges)
-        totals = (self.whitening.apply(self.history.totals(column, edges, bounds)) for column in columns)
-        return {column: Candidates(column, edges, sums) for column, sums in zip(columns, totals, strict=True)}
+
+        def of(column: int) -> Candidates:
+            return Candidates(column, edges, self.whitening.apply(self.history.totals(column, edges, bounds)))
+
+        return dict(zip(columns, each(of, columns), strict=True))
 
     def _grown(self) -> Chosen:
         chosen: Chosen = {}
         best, worth, misses = dict(chosen), 0.0, 0
         while len(chosen) < min(MOST_WINDOWS, len(self.target) / 8) and misses < LOOK_AHEAD:
+            announce("Finding delays", len(chosen) / MOST_WINDOWS)
             if (offer := self._best(self.candidates.values(), chosen)) is None:
                 break
             chosen[offer.window] = offer.values
@@ -162,7 +172,7 @@ def _fit(columns: list[Vector], target: Matrix) -> tuple[Matrix, Matrix]:
 
 def _edges_around(window: Window, edges: Indices) -> Indices | None:
     """Finer edges between the neighbours of a window's ends, if those are more than a step apart."""
-    ends = np.searchsorted(edges, [window.near, window.far])
-    spans = [np.linspace(edges[max(at - 2, 0)], edges[min(at + 2, len(edges) - 1)], 9) for at in ends]
-    finer = np.unique(np.concatenate([*spans, edges[ends]]).round().astype(np.int64))
+    ends = [window.near, window.far]
+    around = edges[np.clip(np.searchsorted(edges, ends)[:, None] + [-2, 2], 0, len(edges) - 1)]
+    finer = np.union1d(np.linspace(*around.T, FINER_EDGES).round().astype(np.int64), ends)
     return None if np.isin(finer, edges).all() else finer

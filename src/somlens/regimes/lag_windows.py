@@ -1,6 +1,6 @@
 """Every window on an input's past at once, as differences between its running totals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,10 +24,14 @@ class Window:
 
 @dataclass(frozen=True)
 class History:
-    inputs: Matrix  # all rows, in time order
-    times: Vector  # in steps
-    samples: Indices  # the rows that have a target to learn from
+    """Copies made with `replace` share the running totals, which do not depend on the samples."""
+
+    inputs: Matrix
+    order: Indices  # the rows that have a time, earliest first
+    times: Vector  # of those rows, in steps
+    samples: Indices  # the places in `order` of the rows to learn from
     contrast: Vector | None = None  # per sample: the columns past the last input are the inputs again, times this
+    running: dict[int, tuple[Vector, Indices | None]] = field(default_factory=dict)
 
     def bounds(self, edges: Indices) -> Indices:
         """Samples by edges: how many rows lie at least that far back. Half a step of slack absorbs jitter."""
@@ -39,14 +43,23 @@ class History:
 
     def totals(self, column: int, edges: Indices, bounds: Indices) -> Matrix:
         """Samples by edges: an input summed from the first edge back to each. A gap counts as the input's mean."""
-        values = self.inputs[:, column % self.inputs.shape[1]]
-        known = ~np.isnan(values)
-        sums = np.concatenate([[0], np.cumsum(np.where(known, tamed(values), 0))])[bounds]
-        counts = np.concatenate([[0], np.cumsum(known)])[bounds]
-        means = np.diff(sums) / np.minimum(np.diff(counts), -1)
-        if self.contrast is not None and column >= self.inputs.shape[1]:
+        twin, column = divmod(column, self.inputs.shape[1])
+        sums, counts = self._running(column)
+        means = np.diff(sums[bounds]) / np.minimum(np.diff(bounds if counts is None else counts[bounds]), -1)
+        if twin and self.contrast is not None:
             means *= self.contrast[:, None]
-        return np.column_stack([np.zeros(len(means)), np.cumsum(means * np.diff(edges), axis=1)])
+        totals = np.zeros(bounds.shape)
+        np.cumsum(means * np.diff(edges), axis=1, out=totals[:, 1:])
+        return totals
+
+    def _running(self, column: int) -> tuple[Vector, Indices | None]:
+        """The sum of the values before each row and, where there are gaps, their count."""
+        if column not in self.running:
+            values = np.concatenate([[np.nan], self.inputs[self.order, column]])
+            known = ~np.isnan(values)
+            counts = None if known[1:].all() else np.cumsum(known, dtype=np.int32)
+            self.running[column] = np.cumsum(np.where(known, tamed(values), 0)), counts
+        return self.running[column]
 
 
 def tamed(values: Vector) -> Vector:

@@ -5,6 +5,8 @@ on the rows before it alone.
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from contextvars import copy_context
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +30,6 @@ def fit_with_lags(
     def chosen_on(rows: Indices) -> tuple[Lag, ...]:
         return choose_lags(settings.lags, past, past.rows[rows], plain.target[rows], plain.n_classes)
 
-    announce("Finding delays")
     lags = chosen_on(np.arange(len(plain.target)))
     problem = _with_lags(plain, past, lags)
     fit = method(problem, settings)
@@ -39,8 +40,7 @@ def fit_with_lags(
         splits = [split for split in splits[:-2] if len(split[0]) >= FAIR_SEARCH] + splits[-2:]
     parts = []
     for done, split in enumerate(splits):
-        announce("Testing the delays on later rows", done / len(splits))
-        with listening(lambda *_: None):
+        with _as_one_stage("Testing the delays on later rows", done / len(splits)):
             if (earlier := chosen_on(split[0])) != lags:
                 trial = replace(plain, validation=replace(plain.validation, splits=(split,)))
                 parts.append(method(_with_lags(trial, past, earlier), again).unseen)
@@ -48,6 +48,12 @@ def fit_with_lags(
     notices = (*prepared.notices, *lag_notices(settings.lags, past, lags))
     lagged = replace(prepared, problem=problem, encoder=prepared.encoder.with_steps(*lags), notices=notices)
     return lagged, replace(fit, unseen=_merged([*parts, fit.unseen], np.concatenate([test for _, test in splits])))
+
+
+def _as_one_stage(stage: str, done: float) -> AbstractContextManager[None]:
+    """The work inside is announced under one name, and can still be cancelled."""
+    outside = copy_context()
+    return listening(lambda *_: outside.copy().run(announce, stage, done))
 
 
 def _with_lags(problem: Problem, past: Past, lags: tuple[Lag, ...]) -> Problem:

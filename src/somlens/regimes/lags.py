@@ -1,6 +1,7 @@
 """The `lags` setting as steps of the encoder: the delays that a user gives, and those that a search finds."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from somlens.errors import InputError
 from somlens.model.steps import Lag
 from somlens.model.wording import counted
 from somlens.regimes.lag_search import find_windows
-from somlens.regimes.lag_windows import History, tamed
+from somlens.regimes.lag_windows import tamed
 from somlens.regimes.past import Past
 from somlens.tables.names import match_columns
 from somlens.tables.spans import is_clock, parse_span
@@ -52,7 +53,7 @@ def _read_setting(setting: Any, past: Past) -> tuple[list[Lag], list[str]]:
     numbers = [term for term in encoder.terms if term not in categories]
     given, searched = [], {}
     for pattern, wishes in (setting if isinstance(setting, Mapping) else {"*": AUTO}).items():
-        sources = match_columns([pattern], numbers, "The list of numeric inputs")
+        sources = numbers if pattern == "*" else match_columns([pattern], numbers, "The list of numeric inputs")
         for wish in wishes if isinstance(wishes, list | tuple | range) else [wishes]:
             if wish == AUTO:
                 searched |= dict.fromkeys(sources)
@@ -65,23 +66,22 @@ def _ends(wish: str, past: Past) -> tuple[float, float]:
     """Read "40min", "1h..2h" with both ends, or "0..30min", which is the last 30 minutes."""
     first, *rest = (parse_span(part, is_clock(past.times)) for part in wish.split("..", 1))
     near, far = sorted([first, rest[0] if rest else first])
+    if far > (length := np.nanmax(past.times) - np.nanmin(past.times)):
+        raise InputError(f'"{wish}" reaches further back than the table, which covers {past.span(length)}.')
     return near, far + past.step if near else far
 
 
 def _search(past: Past, sources: list[str], rows: Indices, target: Vector, n_classes: int) -> list[Lag]:
-    order = np.argsort(past.times, kind="stable")  # rows without a time come last
-    position = np.argsort(order)
-    # Nothing after the last row to learn from is looked at, and the first rows have no past to compare.
-    order = order[: position[rows][~np.isnan(past.times[rows])].max(initial=0) + 1]
-    steps, horizon = (past.times[order] - past.times[order[0]]) / past.step, past.horizon
-    usable = np.flatnonzero((position[rows] >= horizon) & (position[rows] < len(order)))
+    history, horizon = past.history, past.horizon
+    place = np.full(len(past.times), -1)
+    place[history.order] = np.arange(len(history.order))
+    usable = np.flatnonzero(place[rows] >= horizon)  # the first rows have no past to compare
     usable = usable[:: 1 + len(usable) // MOST_SAMPLES]
     if len(usable) < FEWEST_SAMPLES:
         return []
-    inputs = past.matrix[: len(order)] if (np.diff(order) == 1).all() and not order[0] else past.matrix[order]
     values = target[usable]
     outputs = (values[:, None] == np.unique(values)).astype(float) if n_classes else tamed(values)[:, None]
     columns = [past.encoder.position[source] for source in sources]
-    windows = find_windows(History(inputs, steps, position[rows[usable]]), outputs, columns, horizon)
+    windows = find_windows(replace(history, samples=place[rows[usable]]), outputs, columns, horizon)
     terms = past.encoder.terms
     return [past.lag(terms[w.column], w.near * past.step, w.far * past.step) for w in windows if w.far > 1]

@@ -1,6 +1,7 @@
 """A table's rows as the history that lags look back on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from somlens.errors import InputError
 from somlens.model.encoder import Encoder
 from somlens.model.steps import Lag
 from somlens.model.wording import counted
+from somlens.regimes.lag_windows import History
 from somlens.tables.spans import is_clock, span_text, usual_step
 
 DAY = 86_400
@@ -40,6 +42,11 @@ class Past:
         """How many steps back to search: a day, or else some hundred rows, but only a small part of the table."""
         longest = max(DAY / self.step, 100) if is_clock(self.times) else 200
         return int(max(2, min(longest, len(self.times) / 15)))
+
+    @cached_property
+    def history(self) -> History:
+        order = np.argsort(self.times, kind="stable")[: np.count_nonzero(~np.isnan(self.times))]
+        return History(self.matrix, order, (self.times[order] - self.times[order[0]]) / self.step, order[:0])
 
     def values(self, lag: Lag) -> Vector:
         """The lag's term in the rows to fit on."""
