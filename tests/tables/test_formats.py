@@ -177,6 +177,15 @@ def test_a_stray_cell_in_the_far_corner_is_refused(tmp_path):
         read_table(tmp_path / "far.xlsx")
 
 
+def test_a_text_counts_once_for_each_cell_that_shows_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_WORKBOOK_BYTES", 1_000_000)
+    pd.DataFrame({"note": ["x" * 30_000] + ["ok"] * 99, "y": 1.5}).to_excel(tmp_path / "one.xlsx", index=False)
+    pd.DataFrame({"note": ["x" * 30_000] * 100, "y": 1.5}).to_excel(tmp_path / "all.xlsx", index=False)
+    assert len(read_table(tmp_path / "one.xlsx")) == 100
+    with pytest.raises(InputError, match="unpacks to"):
+        read_table(tmp_path / "all.xlsx")
+
+
 def test_surprises_after_the_first_rows(tmp_path):
     text = "a,b,c\n" + "1,,x\n" * 1500 + "2.5,2024-03-20,é\nBad,,x\n"
     table = read(tmp_path, text.encode("cp1252"))

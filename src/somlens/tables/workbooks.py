@@ -19,9 +19,6 @@ from somlens.tables.names import fold, listing
 _HEAD_ROWS = 200
 _MARKED = re.compile(r"\d[.,]\d")
 _THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-# A cell that is only formatted closes at once, and takes no room.
-_FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*>')
-_FAR_ROW = re.compile(rb' r="[A-Z]+(\d{4,})"[^>/]*>')
 
 
 def sheet_rows(data: bytes, draft: Draft, wanted: str | None) -> list[list[str]]:
@@ -30,7 +27,7 @@ def sheet_rows(data: bytes, draft: Draft, wanted: str | None) -> list[list[str]]
         parts = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
         is_ods = parts is not None and "content.xml" in parts.namelist()
         if parts:
-            _check_extent(parts, draft.source)
+            limits.check_sheets(parts, draft.source)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             name = _first_table(book, draft) if wanted is None else _named_sheet(book, str(wanted), draft.source)
             sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
@@ -44,23 +41,6 @@ def sheet_rows(data: bytes, draft: Draft, wanted: str | None) -> list[list[str]]
     typed = (cell.strip() for row in rows for cell in row if isinstance(cell, str) and _MARKED.search(cell))
     draft.decimal = decimal_mark(islice(typed, 5000)) or draft.decimal
     return [[_as_text(cell, draft.decimal) for cell in row] for row in rows]
-
-
-def _check_extent(parts: zipfile.ZipFile, source: str) -> None:
-    """A sheet is read as one block, so a stray cell in a far corner would ask for all the memory there is."""
-    for entry in parts.infolist():
-        if not entry.filename.startswith("xl/worksheets/"):
-            continue
-        with parts.open(entry) as part:
-            xml = part.read(entry.file_size + 1)
-        if letters := max(set(_FAR_COLUMN.findall(xml)), key=lambda name: (len(name), name), default=None):
-            columns = sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
-            rows = max(map(int, _FAR_ROW.findall(xml)), default=0)
-            if rows * columns > limits.MOST_SHEET_CELLS:
-                raise InputError(
-                    f"{source} has a sheet that reaches to row {rows:,} and column {letters.decode()}, over the "
-                    f"limit of {limits.MOST_SHEET_CELLS:,} cells. Delete stray cells, or save the table as CSV."
-                )
 
 
 def _named_sheet(book: CalamineWorkbook, wanted: str, source: str) -> str:
