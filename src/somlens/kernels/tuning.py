@@ -19,7 +19,7 @@ ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
 FINAL_HARDNESS = 0.5
 PULL = f32(0.0005)  # keeps a unit among its rows
 HUBER = 4.0  # standard deviations beyond which an error counts linearly
-WEIGHT_STEP, UNIT_STEP, SLOPE_STEP = 0.04, 0.15, 0.06
+WEIGHT_STEP, UNIT_STEP, SLOPE_STEP = 0.04, 0.1, 0.06
 LEAST_LOG_WEIGHT = -4.0
 
 
@@ -41,7 +41,8 @@ def descend(
     """Take an Adam step per batch of rows, changing `log_weights`, `codebook` and `slopes` in place.
 
     The first column of `values` is 1. `slopes[-1]` is the common equation, and `slopes[k]` is regime k's departure
-    from it about `centres[k]`; `ridge` penalises each. `variance` is the noise's, or 0 for classes.
+    from it about `centres[k]`; `ridge` penalises each. `variance` is the noise's, or 0 for classes. It follows
+    the errors down to `least_variance` and no further, or overfitting would weaken the penalties that restrain it.
     """
     steps, size = batches.shape
     regimes, n_map = codebook.shape

@@ -13,12 +13,11 @@ from somlens.regimes.tuned.parts import curvature
 from somlens.regimes.tuned.solving import Solution
 from somlens.regimes.tuned.spikes import trust
 
-MOST_DERIVED = 4
+MOST_DERIVED = 5
 MOST_SOURCES = 10
 MOST_ROWS = 4000
-LEAST_GAIN = 25.0  # a chi-squared that the best of a few hundred useless formulas rarely reaches
+LEAST_GAIN = 16.0  # a chi-squared that the best of a few hundred useless formulas rarely reaches
 PLAINNESS = 1.5  # a formula of one input is easier to read, so its gain counts for more
-BENT = 1.0
 
 
 def propose(problem: Problem, single: Solution, regimes: Solution) -> tuple[Derived, ...]:
@@ -33,7 +32,9 @@ def propose(problem: Problem, single: Solution, regimes: Solution) -> tuple[Deri
     formulas = [step for step in _formulas(sources) if step.name not in problem.terms]
     if not formulas:
         return ()
-    values = _standardised(np.array([step.expression.evaluate(lambda name: sources[name][picked]) for step in formulas]).T)
+    values = _standardised(
+        np.array([step.expression.evaluate(lambda name: sources[name][picked]) for step in formulas]).T
+    )
     bonus = np.array([PLAINNESS if len(step.sources) == 1 else 1 for step in formulas])
 
     scores = sheet.values[picked] @ single.dense[0].T
@@ -51,13 +52,13 @@ def propose(problem: Problem, single: Solution, regimes: Solution) -> tuple[Deri
     chosen: list[int] = []
     while len(chosen) < MOST_DERIVED:
         straight, bent = np.split(sum(test.gains(bool(sheet.n_classes)) for test in tests), 2)
-        gains = straight * bonus + BENT * bent * (bonus == 1)
+        gains = straight * bonus + bent * (bonus == 1)
         if gains[best := int(gains.argmax())] < LEAST_GAIN + 2 * len(tests):
             break
         chosen.append(best)
         for test in tests:
             test.remove(best)
-            if BENT and bonus[best] == 1:
+            if bonus[best] == 1:
                 test.remove(len(formulas) + best)
     return tuple(formulas[index] for index in chosen)
 
@@ -69,12 +70,16 @@ class _Residuals:
         basis = basis * root[:, None]
         both = np.column_stack([candidates, target]) * root[:, None]
         self.floor = 1e-6 * float(root @ root)
-        self.left = both - basis @ np.linalg.solve(basis.T @ basis + 1e-3 * self.floor * np.eye(basis.shape[1]), basis.T @ both)
+        self.left = both - basis @ np.linalg.solve(
+            basis.T @ basis + 1e-3 * self.floor * np.eye(basis.shape[1]), basis.T @ both
+        )
 
     def gains(self, known_noise: bool) -> Vector:
         candidates, target = self.left[:, :-1], self.left[:, -1]
         noise = 1 if known_noise else max(float(np.mean(target**2)), 1e-8)
-        return np.asarray((target @ candidates) ** 2 / (np.einsum("ij,ij->j", candidates, candidates) + self.floor) / noise)
+        return np.asarray(
+            (target @ candidates) ** 2 / (np.einsum("ij,ij->j", candidates, candidates) + self.floor) / noise
+        )
 
     def remove(self, index: int) -> None:
         taken = self.left[:, index].copy()

@@ -36,7 +36,11 @@ def fit_tuned(problem: Problem, settings: Settings) -> Fit:
     return Fit(
         as_map(solution, grid),
         equations,
-        Unseen(rows, trial.predicted[first], (trial if trial.size == 1 and not trial.derives else search.single).predicted[first]),
+        Unseen(
+            rows,
+            trial.predicted[first],
+            (trial if trial.size == 1 and not trial.derives else search.single).predicted[first],
+        ),
         _table(search, trial, grid),
         solution.sheet.derived,
         notices=(*notices, *_notices(solution, equations.floor)),
@@ -50,7 +54,9 @@ def _design(search: Search, settings: Settings) -> tuple[Trial, list[str]]:
     def cost(limit: str, limited: Trial, free: Trial, without: str) -> None:
         score = "log loss" if bench.problem.n_classes else "RMSE"
         errors = [_validation_error(bench, trial) for trial in (limited, free)]
-        notices.append(f"With at most {limit}, the {score} on unseen rows is {errors[0]:.3g}; {without} it is {errors[1]:.3g}.")
+        notices.append(
+            f"With at most {limit}, the {score} on unseen rows is {errors[0]:.3g}; {without} it is {errors[1]:.3g}."
+        )
 
     if isinstance(settings.shape, str):
         trial = search.explore(derive=settings.derive == "auto" and len(bench.problem.target) <= MOST_ROWS_TO_DERIVE)

@@ -6,7 +6,6 @@ from somlens.arrays import Array, Indices, Vector
 from somlens.regimes.problem import Problem
 from somlens.regimes.tuned.spikes import TRUSTED_ERROR, error_scale
 
-EVEN = 1
 STRETCHES = 16  # rows in time err together, so they are compared by stretches
 NEGLIGIBLE = 0.004  # a share of the loss that nobody would pay a larger model for
 
@@ -24,7 +23,7 @@ class Judge:
             self.stretch = rows if groups is None else groups[rows]
         self.stretch = np.unique(self.stretch, return_inverse=True)[1]
         self.say = self.weight
-        if problem.validation.in_time and EVEN:
+        if problem.validation.in_time:
             # One wild stretch must not decide alone, and later ones are more like what comes next.
             wildness = np.bincount(self.stretch, self.losses(baseline)) / np.bincount(self.stretch, self.weight)
             say = self.weight * (1 + rows) / np.maximum(wildness[self.stretch] + wildness.mean(), 1e-300)

@@ -11,7 +11,7 @@ from somlens.regimes.tuned.sheet import Sheet
 from somlens.regimes.tuned.spikes import trust
 
 BATCH = 128
-DEPARTURE = 0.6  # how far a regime's slope is expected to lie from the common one, in standard deviations
+DEPARTURE = 1.0  # how far a regime's slope is expected to lie from the common one, in standard deviations
 LOG_ODDS = 5.0  # how much larger slopes are for classes
 SPARSITY = 0.7
 NOISE_FALL = 0.3
@@ -64,7 +64,7 @@ def blank(sheet: Sheet) -> Mixture:
 
 
 def tuned(mixture: Mixture, sheet: Sheet, random: np.random.Generator, effort: float = 1.0) -> Mixture:
-    n_rows, width = sheet.values.shape
+    n_rows, width = sheet.weight.sum(), sheet.values.shape[1]
     shares = softmax(mixture.logits(sheet))
     centres = shares.T @ sheet.values / (shares.sum(axis=0)[:, None] + np.float32(1e-3))
     centres[:, 0] = 0
@@ -82,7 +82,14 @@ def tuned(mixture: Mixture, sheet: Sheet, random: np.random.Generator, effort: f
     codebook = np.array(mixture.codebook, np.float32, order="C")
     slopes = np.concatenate([departures, mixture.common[None]]).astype(np.float32, order="C")
     descend(
-        *(sheet.values, sheet.on_map, sheet.outputs, _batches(sheet.weight, steps, random), variance, NOISE_FALL * variance),
+        *(
+            sheet.values,
+            sheet.on_map,
+            sheet.outputs,
+            _batches(sheet.weight, steps, random),
+            variance,
+            NOISE_FALL * variance,
+        ),
         *(log_weights, codebook, slopes, centres, ridge, float(SPARSITY * np.sqrt(mixture.size) / n_rows)),
     )
 

@@ -8,8 +8,8 @@ from somlens.regimes.tuned.pooling import Sums
 from somlens.regimes.tuned.sheet import Sheet
 from somlens.regimes.tuned.spikes import trust
 
-LEAST_SHARE = 0.01
-OVERLAP = 1.5  # sharpens the gate; rows near a border still count on both sides, which ties neighbours together
+LEAST_SHARE = 0.04
+OVERLAP = 1.2  # sharpens the gate; rows near a border still count on both sides, which ties neighbours together
 
 
 class Parts:
@@ -18,24 +18,26 @@ class Parts:
     def __init__(self, sheet: Sheet, logits: Matrix) -> None:
         self.sheet = sheet
         shares = softmax(OVERLAP * logits)
-        regime, self.rows = np.nonzero(shares.T > LEAST_SHARE)
+        regime, self.rows = np.nonzero(shares.T >= np.minimum(shares.max(axis=1), LEAST_SHARE))
         self.own = regime == logits.argmax(axis=1)[self.rows]
         self.slices = [slice(*ends) for ends in np.searchsorted(regime, np.arange(shares.shape[1])[:, None] + [0, 1])]
         self.weight: Vector = shares[self.rows, regime] * sheet.weight[self.rows]
-        self.values, self.outputs = sheet.values[self.rows].astype(float), sheet.outputs[self.rows].astype(float)
+        self.values, self.outputs = sheet.values[self.rows], sheet.outputs[self.rows].astype(float)
         self.centres = np.zeros((len(self.slices), self.values.shape[1]))
         for centre, part in zip(self.centres, self.slices, strict=True):
             values, weight = self.values[part], self.weight[part]
             gaps = None if sheet.gaps is None else sheet.gaps[self.rows[part]]
-            centre[:] = weight @ values / np.maximum(weight.sum() if gaps is None else weight @ ~gaps, 1e-9)
+            centre[:] = (
+                weight.astype(np.float32) @ values / np.maximum(weight.sum() if gaps is None else weight @ ~gaps, 1e-9)
+            )
             centre[0] = 0
-            values -= centre
+            values -= centre.astype(np.float32)
             if gaps is not None:
                 values[gaps] = 0
 
     def scores(self, coef: Array) -> Matrix:
-        pairs = zip(self.slices, coef, strict=True)
-        return np.concatenate([self.values[part] @ equation.T for part, equation in pairs])
+        pairs = zip(self.slices, coef.astype(np.float32), strict=True)
+        return np.concatenate([self.values[part] @ equation.T for part, equation in pairs], dtype=float)
 
     def errors(self, scores: Matrix) -> Vector:
         """Each row's error in its own regime."""
@@ -53,10 +55,12 @@ class Parts:
         else:
             weight = self.weight * trust(self.errors(scores))[self.rows]
         root = np.sqrt(weight)
-        values, measured = self.values * root[:, None], measured * root
-        gram = np.array([values[part].T @ values[part] for part in self.slices])
-        moment = np.array([measured[part] @ values[part] for part in self.slices])
-        return Sums(gram, moment, self.centres, float(measured @ measured), len(self.sheet.values))
+        measured, width = measured * root, self.values.shape[1]
+        gram, moment = np.empty((len(self.slices), width, width)), np.empty((len(self.slices), width))
+        for k, part in enumerate(self.slices):
+            values = self.values[part] * root[part, None]
+            gram[k], moment[k] = values.T @ values, measured[part] @ values
+        return Sums(gram, moment, self.centres, float(measured @ measured), self.sheet.weight.sum())
 
     def safe_share(self, scores: Matrix, output: int, change: Vector) -> float:
         """How much of a change in one output's scores to make, so that the log loss moves about as Newton foresaw."""

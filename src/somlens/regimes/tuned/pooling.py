@@ -12,7 +12,7 @@ import numpy as np
 from somlens.arrays import Array, Indices, Matrix, Vector
 from somlens.kernels.pruning import prune
 
-KINSHIP = 0.3  # how much a common slope's variance leans on the others'
+KINSHIP = 2.0  # how much a common slope's variance leans on the others'
 DOUBT = 0.5  # degrees of freedom that a term's departures must earn
 LEAST_FREEDOM = 0.05
 LEAST_NOISE = 1e-10

@@ -14,7 +14,7 @@ from somlens.som.grid import Grid
 
 OWN_MARGIN = 0.25  # how far beyond its rows, as a share of their range, a regime's own slope is followed
 LEAST_MARGIN = 0.25  # and at least this many standard deviations
-COMMON_MARGIN = 1.0  # a slope that all regimes share is followed further
+COMMON_MARGIN = 0.5  # a slope that all regimes share is followed further
 
 
 @dataclass(frozen=True)

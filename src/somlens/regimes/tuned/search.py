@@ -64,7 +64,9 @@ class Search:
         """Settle the shrinkage, take the shortest equations as good as the best, and calibrate."""
         trial = self._shrunk(trial)
         cuts = self._variants(trial, "threshold", THRESHOLDS)
-        trial = min((cut for cut in cuts if not self.worse(cut.losses, _best(cuts).losses, TIE)), key=lambda cut: cut.terms)
+        trial = min(
+            (cut for cut in cuts if not self.worse(cut.losses, _best(cuts).losses, TIE)), key=lambda cut: cut.terms
+        )
         if blend and trial.size > 1:
             trial = _best(self._variants(trial, "blend", BLENDS))
         if self.bench.problem.n_classes:
@@ -74,7 +76,9 @@ class Search:
 
     def _shrunk(self, trial: Trial) -> Trial:
         while trial.folds[0].solution.caution < MOST_CAUTION:
-            shrunk = self.bench.advance(trial, lambda solution, _: solution.cautious(3 * solution.caution), trial.finish)
+            shrunk = self.bench.advance(
+                trial, lambda solution, _: solution.cautious(3 * solution.caution), trial.finish
+            )
             if shrunk.loss >= trial.loss:
                 break
             trial = shrunk
@@ -85,7 +89,9 @@ class Search:
 
     def _grow(self, trial: Trial) -> Trial:
         best, misses = trial, 0
-        while misses < PATIENCE and (sizes := [size for size in SIZES if trial.size < size <= min(2 * trial.size, self.most)]):
+        while misses < PATIENCE and (
+            sizes := [size for size in SIZES if trial.size < size <= min(2 * trial.size, self.most)]
+        ):
             trial = self._resize(trial, sizes[-1])
             if self.worse(best.losses, trial.losses, 0):
                 best, misses = trial, 0

@@ -12,7 +12,7 @@ from somlens.regimes.problem import Problem
 from somlens.regimes.tuned.screening import promising_terms
 from somlens.regimes.tuned.spikes import far_cells, without_spikes
 
-MOST_CELLS = 3_000_000
+MOST_CELLS = 1_500_000
 MOST_GAPS_ON_MAP = 0.3
 
 
@@ -89,7 +89,7 @@ def with_derived(problem: Problem, rows: Indices | slice, derived: tuple[Derived
 
 
 def most_rows(problem: Problem) -> int:
-    return int(np.clip(MOST_CELLS // len(problem.terms), 5_000, 100_000))
+    return int(np.clip(MOST_CELLS // len(problem.terms), 5_000, 50_000))
 
 
 def _bounded(problem: Problem, rows: Indices) -> tuple[Indices, Vector]:

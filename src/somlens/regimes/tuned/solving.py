@@ -14,7 +14,6 @@ from somlens.regimes.tuned.spikes import trust
 
 UPDATES = 6
 NEWTON_ROUNDS, FIRST_NEWTON_ROUNDS = 3, 10
-RESTART = 0
 FORESEEN = 0.06  # the share of the log loss that cutting may cost, per unit of threshold
 
 
@@ -34,8 +33,6 @@ class Solution:
     def start(self) -> Mixture:
         """Where further tuning begins."""
         mixture = replace(self.mixture, noise=self.priors[0].noise)
-        if mixture.size > 1 and not RESTART:
-            return mixture
         common = np.average(self.dense, axis=0, weights=np.bincount(self.regime, minlength=mixture.size))
         return replace(mixture, common=common, coef=self.dense)
 
@@ -96,7 +93,9 @@ class Solution:
 
     def _costs_as_foreseen(self, cut: Array, threshold: float) -> bool:
         """Where classes separate, a slope can look idle by its curvature and still be all that parts them."""
-        before, after = (self.sheet.weight @ self.sheet.losses(self._scores(self._uncentred(coef))) for coef in (self.centred, cut))
+        before, after = (
+            self.sheet.weight @ self.sheet.losses(self._scores(self._uncentred(coef))) for coef in (self.centred, cut)
+        )
         return bool(after - before <= threshold * (0.5 + FORESEEN * before))
 
     def _scores(self, coef: Array) -> Matrix:

@@ -4,7 +4,7 @@ import numpy as np
 
 from somlens.arrays import Mask, Matrix, Vector
 
-FENCE = 2.0  # widths of the central 90% beyond it: 8 standard deviations of a normal
+FENCE = 1.0  # widths of the central 90% beyond it: 5 standard deviations of a normal
 TRUSTED_ERROR = 5.0  # standard deviations
 
 
