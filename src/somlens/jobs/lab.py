@@ -125,7 +125,7 @@ def place_samples(sheet: Sheet, values: pd.Series, reach: float = 0.0) -> int:
     sheet.rows[sheet.target] = _pooled(sheet, values[found], rows[found]).reindex(sheet.rows.index)
     if not found.all():
         sheet.notices.append(
-            f"Left out {counted(np.count_nonzero(~found), 'sample')} with no time, or no row of {sheet.source} "
+            f"Left out {counted(int((~found).sum()), 'sample')} with no time, or no row of {sheet.source} "
             "shortly before."
         )
     return int(found.sum())

@@ -53,7 +53,9 @@ def prepare_for_model(model: Model, data: pd.DataFrame, lab: pd.DataFrame | None
         time=time if time and (model.encoder.has_lags or has_column(time, data.columns)) else None,
         every=job.get("every") or NONE,
         as_is=job.get("reading", {}).get("as_is", ()),
-        **{name: job.get(name) for name in ("where", "window", "zone")},
+        where=job.get("where"),
+        window=job.get("window"),
+        zone=job.get("zone"),
         key=job.get("lab_key"),
     )
     return prepare(data, lab, options, spectra=bool(model.evidence.spectra))

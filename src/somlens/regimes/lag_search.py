@@ -172,7 +172,7 @@ def _fit(columns: list[Vector], target: Matrix) -> tuple[Matrix, Matrix]:
 
 def _edges_around(window: Window, edges: Indices) -> Indices | None:
     """Finer edges between the neighbours of a window's ends, if those are more than a step apart."""
-    ends = [window.near, window.far]
+    ends = np.array([window.near, window.far])
     around = edges[np.clip(np.searchsorted(edges, ends)[:, None] + [-2, 2], 0, len(edges) - 1)]
-    finer = np.union1d(np.linspace(*around.T, FINER_EDGES).round().astype(np.int64), ends)
+    finer = np.union1d(np.linspace(around[:, 0], around[:, 1], FINER_EDGES).round().astype(np.int64), ends)
     return None if np.isin(finer, edges).all() else finer

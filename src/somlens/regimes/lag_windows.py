@@ -101,7 +101,7 @@ class Candidates:
         """The squared error that each window would remove, beside the orthonormal columns of `basis`."""
         free = self.norms - self._norms(basis.T @ self.totals)
         gains = self._norms(errors.T @ self.totals)
-        return np.divide(gains, free, out=np.zeros(len(free)), where=free > self.rounding)
+        return np.asarray(np.divide(gains, free, out=np.zeros(len(free)), where=free > self.rounding))
 
     def window(self, at: int) -> tuple[Window, Vector]:
         values = self.totals[:, self.last[at]] - self.totals[:, self.first[at]]

@@ -51,7 +51,8 @@ def _read_setting(setting: Any, past: Past) -> tuple[list[Lag], list[str]]:
     encoder = past.encoder
     categories = {term for given in encoder.inputs if given.levels for term in given.terms}
     numbers = [term for term in encoder.terms if term not in categories]
-    given, searched = [], {}
+    given: list[Lag] = []
+    searched: dict[str, None] = {}
     for pattern, wishes in (setting if isinstance(setting, Mapping) else {"*": AUTO}).items():
         sources = numbers if pattern == "*" else match_columns([pattern], numbers, "The list of numeric inputs")
         for wish in wishes if isinstance(wishes, list | tuple | range) else [wishes]:
