@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from somlens.model.wording import number
+from somlens.explorer.style import span
 from somlens.spectra.axis import spectral_columns
 from somlens.tables.names import listing
 from somlens.tables.screening import identifiers
@@ -39,7 +39,7 @@ def preview(frame: pd.DataFrame) -> Preview:
     others = pd.DataFrame(frame, copy=False).drop(columns=channels)
     labels = identifiers(others)
     columns = [_column(cells, units.get(name, ""), labels.get(name)) for name, cells in others.items()]
-    return Preview(frame.attrs["source"], *frame.shape, columns, channels, frame.attrs["notices"])
+    return Preview(frame.attrs["source"], len(frame), frame.shape[1], columns, channels, frame.attrs["notices"])
 
 
 def _column(cells: pd.Series, unit: str, label: str | None) -> Column:
@@ -48,7 +48,7 @@ def _column(cells: pd.Series, unit: str, label: str | None) -> Column:
         kind, values, counts = "empty", "", []
     elif known.dtype.kind in "iuf":
         finite = known.to_numpy(dtype=float)[np.isfinite(known)]
-        kind, values = "numbers", f"{number(known.min())} to {number(known.max())}"
+        kind, values = "numbers", span(known.min(), known.max())
         counts = list(np.histogram(finite - finite[:1].sum(), BINS)[0])  # bins this narrow need numbers near 0
     elif known.dtype.kind in "Mm":
         kind, values, counts = "times", f"{known.min()} to {known.max()}", []

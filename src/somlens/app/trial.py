@@ -12,8 +12,9 @@ from somlens.model.cells import label_of, numbers
 from somlens.model.encoder import Input
 from somlens.model.intervals import predict_interval
 from somlens.model.model import Model
+from somlens.model.moves import steady
 from somlens.model.novelty import novelty_reasons
-from somlens.model.steps import Combination, Lag
+from somlens.model.steps import Combination
 from somlens.tables.names import find_column
 
 Row = dict[str, Any]  # by input: a number or a category, and NaN for a gap
@@ -100,7 +101,7 @@ def knobs(model: Model, row: Row) -> list[Knob]:
 
 
 def outcome(model: Model, row: Row) -> Outcome:
-    matrix = model.encoder.encode(_held(model, row))[-1:]
+    matrix = steady(model, model.encoder.encode(_table(model, row))[0])[None]
     regime, predicted, classes = int(model.map.nearest(matrix)[0]), model.predict(matrix), model.target.classes
     (novel,) = novelty_reasons(model, matrix)
     if classes:
@@ -113,20 +114,16 @@ def outcome(model: Model, row: Row) -> Outcome:
 def advise(model: Model, row: Row, controls: list[str], wanted: str) -> Advice:
     if not controls:
         raise InputError('Tick "I can set this" for at least one input.')
-    labels = {label_of(label): label for label in model.target.classes}
     try:
-        goal = labels[wanted] if labels else float(wanted)
-    except (KeyError, ValueError):
+        goal = wanted if model.target.classes else float(wanted)
+    except ValueError:
         raise InputError(f'Give the "{model.target.name}" that you want.') from None
-    return what_to_change(model, _held(model, row), controls, goal)
+    return what_to_change(model, _table(model, row), controls, goal)
 
 
-def _held(model: Model, row: Row) -> pd.DataFrame:
-    """The row, after as much of the same as the model's delays look back on."""
-    delays = [0.0, *(step.delay for step in model.encoder.steps if isinstance(step, Lag))]
-    if model.encoder.time is None:
-        return pd.DataFrame([row] * (int(np.ceil(max(delays))) + 1))
-    return pd.DataFrame([row | {model.encoder.time: time} for time in np.unique(np.negative(delays))])
+def _table(model: Model, row: Row) -> pd.DataFrame:
+    """With no history, any time will do."""
+    return pd.DataFrame([row | ({model.encoder.time: 0} if model.encoder.time else {})])
 
 
 def _sway(model: Model) -> dict[str, float]:

@@ -57,4 +57,6 @@ def use(workspace: Workspace) -> str:
 
     scored = workspace.scored
     table = scored and table_of(scored.predictions, f"Predictions for {scored.name}", most=SHOWN_PREDICTIONS, digits=4)
-    return SITE.part("use.html", workspace=workspace, table=table, dialects=DIALECTS)
+    return SITE.part(
+        "use.html", workspace=workspace, table=table, dialects=DIALECTS, command=View(workspace.model).command
+    )

@@ -23,6 +23,7 @@ from somlens.model.model import Model
 from somlens.progress import announce
 from somlens.tables.options import ReadOptions
 
+LONGEST_NAME = 60  # letters, which may take four bytes each of the 255 that a name may have
 ROLES = ("data", "lab", "test", "model", "new")
 
 
@@ -62,7 +63,7 @@ class Workspace:
     def receiving(self, name: str) -> Iterator[Path]:
         """Yield a new path for an upload. It keeps the file's name, which messages and the command show."""
         plain = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", name)[-1]).rstrip(". ")
-        path, before = self._new_folder() / (plain or "upload"), [*self.files.values()]
+        path, before = self._new_folder() / (plain[-LONGEST_NAME:] or "upload"), [*self.files.values()]
         try:
             yield path
         finally:

@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from somlens.arrays import Array, Indices
 from somlens.explorer import style
-from somlens.explorer.style import BLUE, FAINT, INK, MUTED, NUMBER, ORANGE, Chart, axis, chart, margin, rule
+from somlens.explorer.style import BLUE, FAINT, INK, MUTED, NUMBER, ORANGE, Chart, axis, chart, margin, rule, text
 from somlens.explorer.view import View
 from somlens.model.summaries import error_name
 from somlens.model.wording import counted, number
@@ -24,7 +25,13 @@ def scores_chart(view: View) -> Chart:
     hidden = {"training", "one equation" if view.size == 1 else ""}
     errors = {name: found[error] for name, found in scores.items() if name not in hidden and error in found}
     names = style.labels(RIVALS.get(name, name[0].upper() + name[1:]) for name in errors)
-    bars = {"type": "bar", "orientation": "h", "x": list(errors.values()), "y": names, "hoverinfo": "skip"}
+    bars: dict[str, Any] = {
+        "type": "bar",
+        "orientation": "h",
+        "x": list(errors.values()),
+        "y": names,
+        "hoverinfo": "skip",
+    }
     bars |= {"text": list(map(number, errors.values())), "textposition": "outside", "cliponaxis": False}
     bars |= {"marker": {"color": [BLUE if name == "model" else "#c9d3db" for name in errors]}, "textfont": {"size": 14}}
     blind = "the classes' shares" if view.classes else "the mean"
@@ -80,7 +87,7 @@ class Fits:
         return {
             "xaxis": axis(f"Measured {style.shorten(target, 50)}", range=[low, high]),
             "yaxis": axis(f"Predicted {style.shorten(target, 32)}", range=[low, high]),
-            "shapes": [diagonal | {"layer": "below"}],
+            "shapes": [diagonal | {"layer": "between"}],
         }
 
     def _confusion(self, regime: int | None) -> Chart:
@@ -171,32 +178,36 @@ def stacked(panels: dict[str, dict[str, Any]], xaxis: dict[str, Any]) -> dict[st
 
 
 def search_chart(view: View) -> Chart:
-    search = view.model.evidence.search
-    order = np.argsort(search["regimes"], kind="stable")
-    shapes = style.labels(str(search["shape"][at]).replace("x", "×") for at in order)
-    parts = (("train", "Training rows", FAINT), ("validation", "Validation rows", BLUE), ("test", "Test rows", ORANGE))
+    search = pd.DataFrame(view.model.evidence.search).sort_values("regimes", kind="stable")
+    search["shape"] = [text(shape).replace("x", "×") for shape in search["shape"]]
+    shapes, chosen = search["shape"].unique().tolist(), search[search["chosen"]]
+
+    def line(tried: pd.DataFrame, part: str, name: str, **look: Any) -> dict[str, Any]:
+        points = {"x": tried["shape"].tolist(), "y": tried[f"{part}_error"].to_numpy(float), "name": name}
+        hover = f"%{{x}}: %{{y:{NUMBER}}}<extra></extra>"
+        return points | {"type": "scatter", "mode": "lines+markers", "line": look, "hovertemplate": hover}
+
+    derives = search.get("derived", pd.Series(False, search.index))
+    as_chosen = derives == derives[chosen.index].any()
+    parts = {"train": ("Training", FAINT), "validation": ("Validation", BLUE), "test": ("Test", ORANGE)}
     traces = [
-        {
-            "type": "scatter",
-            "mode": "lines+markers",
-            "name": name,
-            "x": shapes,
-            "y": np.array(search[f"{part}_error"], dtype=float)[order],
-            "line": {"color": colour, "width": 2},
-            "hovertemplate": f"%{{x}}: %{{y:{NUMBER}}}<extra></extra>",
-        }
-        for part, name, colour in parts
+        line(search[as_chosen], part, name, color=colour)
+        for part, (name, colour) in parts.items()
         if f"{part}_error" in search
     ]
-    chosen = [place for place, at in enumerate(order) if search["chosen"][at]]
+    if not as_chosen.all():
+        name = f"{'With' if derives[~as_chosen].any() else 'Without'} derived inputs"
+        traces.append(line(search[~as_chosen], "validation", name, color=style.PALETTE[4], dash="dot"))
     label = {"text": "chosen", "textposition": "end", "textangle": 0, "yanchor": "bottom", "font": {"color": MUTED}}
     return chart(
         "How many regimes?",
-        "More regimes always fit the training rows better. The choice is made on validation rows.",
+        "More regimes fit the training rows better. The choice is made on validation rows.",
         traces,
-        xaxis=axis("Size of the map", type="category", showgrid=False),
+        xaxis=axis("Size of the map", type="category", categoryarray=shapes, showgrid=False),
         yaxis=axis(view.error),
-        margin=margin(top=46),
-        legend={"y": 1, "yref": "container", "yanchor": "top"},
-        shapes=[rule(place, "x", dash="dot", color=MUTED) | {"label": label} for place in chosen],
+        margin=margin(top=48),
+        legend={"y": 1.07},
+        shapes=[
+            rule(shapes.index(shape), "x", dash="dot", color=MUTED) | {"label": label} for shape in chosen["shape"]
+        ],
     )

@@ -17,7 +17,7 @@ def effects_chart(view: View, output: int = 0) -> Chart:
     at = drivers["term"].to_numpy(int), drivers["regime"].to_numpy(int)
     effects[at], supported[at] = drivers["effect"], drivers["supported"]
     weight = np.nan_to_num(np.abs(effects)) * np.where(supported, 1, 0.1) @ view.model.evidence.regimes["rows"]
-    used, somewhere = np.unique(at[0]), supported.any(axis=1)
+    used, somewhere = np.unique(at[0]), np.asarray(supported.any(axis=1))
     terms = used[np.lexsort((-weight[used], ~somewhere[used]))][: np.clip(somewhere.sum(), FEWEST_INPUTS, MOST_INPUTS)]
     effects, supported = effects[terms], supported[terms]
     names = style.labels((view.model.encoder.terms[term] for term in terms), 34)
@@ -25,7 +25,7 @@ def effects_chart(view: View, output: int = 0) -> Chart:
     reach = float(np.quantile(np.abs(effects[supported]), 0.97)) if supported.any() else 1.0
     written = [
         [
-            "" if np.isnan(effect) else number(effect, 2).join("()" if not sure else ["", ""])
+            "" if np.isnan(effect) else number(effect, 2) if sure else f"({number(effect, 2)})"
             for effect, sure in zip(*row, strict=True)
         ]
         for row in zip(effects.tolist(), supported.tolist(), strict=True)

@@ -88,14 +88,22 @@ def _fit(view: View, regime: int | None = None, compare: int | None = None) -> C
     return fits.chart(None) if regime is compare is None else _together(view, fits.chart, regime, compare)
 
 
+def _effects(view: View, label: Label | None = None) -> Chart:
+    return effects_chart(view, _output(view, label))
+
+
+def _planes(view: View, inputs: Names | None = None) -> Chart:
+    return maps.planes_chart(view, _terms(view, inputs) if inputs else None)
+
+
 _CHARTS: dict[str, Callable[..., Chart]] = {
     "scores": accuracy.scores_chart,
     "map": map_figure,
     "profile": _profile,
     "drivers": _drivers,
     "fit": _fit,
-    "effects": lambda view, label=None: effects_chart(view, _output(view, label)),
-    "planes": lambda view, inputs=None: maps.planes_chart(view, _terms(view, inputs) if inputs else None),
+    "effects": _effects,
+    "planes": _planes,
     "timeline": accuracy.timeline_chart,
     "search": accuracy.search_chart,
 }

@@ -10,10 +10,9 @@ from somlens.explorer.accuracy import stacked
 from somlens.explorer.panels import Panel, single
 from somlens.explorer.rendering import Site, packed, write_page
 from somlens.explorer.style import BLUE, FAINT, MUTED, NUMBER, Chart, axis, chart, margin, rule
-from somlens.explorer.summary import Fact, Table, table_of
+from somlens.explorer.summary import Table, table_of
 from somlens.explorer.view import View
 from somlens.model.monitoring import COVERAGE, Monitoring
-from somlens.model.wording import number
 from somlens.saving import PathLike
 
 SHARES = ("novel", "coverage", "accuracy", "share", "usual_share")
@@ -30,9 +29,7 @@ def write_monitor_page(result: Monitoring, path: PathLike) -> None:
         panels["mix"] = single(mix_chart(result))
     data = packed(charts={name: panel.versions for name, panel in panels.items()})
     tables = _tables(result, view, active)
-    page = Site().page(
-        "monitor.html", result=result, facts=_facts(result, view), panels=panels, tables=tables, data=data
-    )
+    page = Site().page("monitor.html", result=result, panels=panels, tables=tables, data=data)
     write_page(page, path)
 
 
@@ -68,7 +65,7 @@ def mix_chart(result: Monitoring) -> Chart:
     regimes = result.regimes
     moved = (regimes["share"] - regimes["usual_share"]).abs().nlargest(MOST_REGIMES).index.sort_values()
     shown = regimes.loc[moved]
-    labels = [View(result.model).labels[regime] for regime in shown["regime"]]
+    labels = np.take(View(result.model).labels, shown["regime"]).tolist()
     bars = {"type": "bar", "orientation": "h", "y": labels, "hovertemplate": "%{y}: %{x:.1%}<extra></extra>"}
     traces = [
         bars | {"name": name, "x": shown[column].tolist(), "marker": {"color": colour}}
@@ -100,18 +97,6 @@ def _titles(view: View) -> dict[str, str]:
         "coverage": f"In {COVERAGE:.0%} interval",
         "accuracy": "Right",
     }
-
-
-def _facts(result: Monitoring, view: View) -> list[Fact]:
-    periods = result.periods
-    facts = [
-        Fact("Rows", f"{periods['rows'].sum():,}"),
-        Fact("With a measured target", f"{periods['measured'].sum():,}"),
-    ]
-    facts.append(Fact("Novel", f"{np.average(periods['novel'].fillna(0), weights=periods['rows']):.1%}"))
-    if view.size > 1:
-        facts.append(Fact("Shift between regimes", f"{result.shift:.0%}"))
-    return [*facts, Fact(f"Expected {view.error}", number(result.expected_error))]
 
 
 def _tables(result: Monitoring, view: View, active: pd.DataFrame) -> list[Table]:

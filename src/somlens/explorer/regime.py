@@ -8,7 +8,7 @@ import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
 from somlens.explorer import style
-from somlens.explorer.style import MUTED, Chart, axis, chart, margin, text
+from somlens.explorer.style import MUTED, Chart, Trace, axis, chart, margin, text
 from somlens.explorer.view import View
 from somlens.model.wording import number
 
@@ -92,7 +92,12 @@ class Profiles:
                 terms, shown, low.tolist(), high.tolist(), self._digits, strict=True
             )
         ]
-        trace = {"name": self.view.labels[regime], "y": self._labels, "orientation": "h", "x": self._place(values)}
+        trace: Trace = {
+            "name": self.view.labels[regime],
+            "y": self._labels,
+            "orientation": "h",
+            "x": self._place(values),
+        }
         trace |= {"hovertext": about, "hoverinfo": "text"}
         if self.scaled:
             note = "How far each input lies from its average over all rows."
@@ -165,7 +170,7 @@ def _whiskers(below: Vector, above: Vector, **look: Any) -> dict[str, Any]:
 
 def _by_input(rows: int, left: float, row: int = ROW, bottom: int = 46) -> dict[str, Any]:
     """A layout with an input on each line, from the top down."""
-    yaxis = {"type": "category", "autorange": "reversed"}
+    yaxis: dict[str, Any] = {"type": "category", "autorange": "reversed"}
     yaxis |= {"fixedrange": True, "showgrid": False, "tickfont": {"color": style.INK}, "dtick": 1}
     return {"height": 28 + bottom + rows * row, "margin": margin(left, bottom=bottom), "yaxis": yaxis, "bargap": 0.35}
 

@@ -25,7 +25,7 @@ FONT = 'Inter, "Segoe UI", -apple-system, Roboto, "Helvetica Neue", Arial, sans-
 
 LETTER = 6.7  # pixels: the width of a letter of a label, on the generous side
 NUMBER = ",.4~g"  # a number in a hover template
-TITLE_ROOM = 70
+TITLE_ROOM = 78
 
 _AXIS = {
     "gridcolor": RULE,
@@ -69,9 +69,11 @@ def chart(title: str, note: str, traces: Iterable[Trace], **layout: Any) -> Char
     return {"data": list(traces), "layout": defaults | layout}
 
 
-def pairable(drawn: Chart, **layout: Any) -> Chart:
+def pairable(drawn: Chart, height: int | None = None) -> Chart:
     """Say that a second regime's traces may join this chart's, and how its layout then changes."""
-    drawn["layout"]["meta"]["paired"] = layout
+    own = drawn["layout"]
+    room = {"margin": own["margin"] | {"t": own["margin"]["t"] + 20}, "height": (height or own["height"]) + 20}
+    own["meta"]["paired"] = room  # for a legend of two lines
     return drawn
 
 
@@ -166,5 +168,5 @@ def rule(value: float, along: str = "y", **line: Any) -> dict[str, Any]:
     """A layout shape: a line right across the chart, at this value of one axis."""
     across = "x" if along.startswith("y") else "y"
     ends = {f"{along[0]}0": value, f"{along[0]}1": value, f"{across}0": 0, f"{across}1": 1}
-    drawn = {"type": "line", "layer": "below", "line": {"color": FAINT, "width": 1} | line}
+    drawn = {"type": "line", "layer": "between", "line": {"color": FAINT, "width": 1} | line}
     return drawn | ends | {f"{along[0]}ref": along, f"{across}ref": "paper"}

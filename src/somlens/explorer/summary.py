@@ -66,7 +66,7 @@ class Summary:
 
 def summarise(view: View) -> Summary:
     model, evidence = view.model, view.model.evidence
-    sentences, tables = _calibration(view) if evidence.spectra else (headline(model), [])
+    sentences, tables = _calibration(view) if evidence.spectra else (headline(model), _subsets(view))
     kind, source = ("sample", "wavelength") if evidence.spectra else ("row", "input")
     return Summary(
         target=model.target.name,
@@ -82,7 +82,7 @@ def summarise(view: View) -> Summary:
         driven=_driven(view) if view.has_drivers else "",
         guards=_guards(view),
         tables=tables,
-        command=model.settings.get("job", {}).get("command", ""),
+        command=view.command,
     )
 
 
@@ -97,6 +97,11 @@ def table_of(frame: pd.DataFrame, title: str, note: str = "", most: int = MOST_T
     note += f" The first {most} of {len(frame):,} are shown." if len(frame) > most else ""
     rows = [list(map(cell, row)) for row in frame.head(most).itertuples(index=False)]
     return Table(title, note, list(map(str, frame.columns)), [kind.kind in "iuf" for kind in frame.dtypes], rows)
+
+
+def _subsets(view: View) -> list[Table]:
+    tried = pd.DataFrame(view.model.evidence.subsets)
+    return [table_of(tried, "The sets of inputs tried", "The best comes first.")] if len(tried) > 1 else []
 
 
 def _calibration(view: View) -> tuple[list[str], list[Table]]:
@@ -129,7 +134,7 @@ def _regimes(view: View) -> list[Regime]:
             shade=shades[at],
             facts=[Fact("Rows", f"{row['rows']:,}"), *(Fact(title, values[at]) for title, values in columns.items())],
             drivers=_leading(view, at) if view.has_drivers else [],
-            sentences=driver_sentences(model, at)[:MOST_SENTENCES] if view.has_drivers else [],
+            sentences=driver_sentences(model, at, placed=False)[:MOST_SENTENCES] if view.has_drivers else [],
             equation=[_TERM.split(line) for line in equation_text(model, at).splitlines()] if view.has_drivers else [],
             tests=_tests(view, at),
         )

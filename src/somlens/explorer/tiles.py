@@ -109,7 +109,7 @@ class Tiling:
         """A tile's closed outline around (0, 0)."""
         sides, first, reach = (6, np.pi / 6, TALL / 2) if self.hexagonal else (4, np.pi / 4, np.sqrt(0.5))
         angles = first + np.arange(sides + 1) * 2 * np.pi / sides
-        return (self._across * reach * np.column_stack([np.cos(angles), np.sin(angles)])).round(2)
+        return np.asarray(self._across * reach * np.column_stack([np.cos(angles), np.sin(angles)])).round(2)
 
 
 def paint(colouring: Colouring) -> Trace:
@@ -123,7 +123,7 @@ def paint(colouring: Colouring) -> Trace:
         "len": 0.8,
         "tickformat": colouring.percent if colouring.share else "",
     }
-    marker = {
+    marker: Trace = {
         "color": np.where(known, colouring.values, colouring.values[known][0] if known.any() else 0),
         "opacity": 1 if known.all() else known.astype(int),
         "colorscale": DIVERGING if colouring.signed else SEQUENTIAL,
@@ -156,7 +156,7 @@ def tiled_map(
     blank = tiles | {"marker": marker | {"color": BLANK}, "hoverinfo": "skip"}
     painted = paint(colouring)
     front = tiles | painted | {"marker": marker | painted["marker"], "hovertext": list(about)}
-    if captions and tiling.step >= 26:
+    if captions and tiling.step >= 33:
         words = "%{text}<br>%{customdata}" if tiling.step >= 60 else "%{text}"
         font = {"size": 12 if tiling.step >= 100 else 11 if tiling.step >= 70 else 10, "color": INK}
         front |= {"mode": "markers+text", "text": list(captions), "texttemplate": words, "textfont": font}

@@ -39,6 +39,11 @@ class View:
         return [f"{regime + 1} · {text(name, 34)}" for regime, name in enumerate(self.model.names)]
 
     @cached_property
+    def command(self) -> str:
+        """What repeats the fit, if it was made from files."""
+        return str(self.model.settings.get("job", {}).get("command", ""))
+
+    @cached_property
     def trust(self) -> dict[str, str]:
         """The words for each verdict."""
         return TRUST | ({"untested": "Not seen in the test period"} if self.model.evidence.in_time else {})

@@ -122,7 +122,9 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches("#knobs :is([type=range], [data-input])")) attempt(target, () => trial.turn(target));
+  if (!target.matches("#knobs :is([type=range], [data-input])")) return;
+  outdate("advice");
+  attempt(target, () => trial.turn(target));
 });
 
 document.addEventListener("keydown", ({ key, target }) => {

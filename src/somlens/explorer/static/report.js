@@ -1,11 +1,19 @@
 // Brings a report to life: which regime is chosen, and which is beside it.
 
+const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+
+function inView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
 /** Starts the report or monitor page under `root`. It tells of each regime chosen with a "regime" event. */
 async function explore(root, first) {
   const { charts, template, map, start } = await unpack(root.querySelector("[data-charts]").textContent);
   const [pick, compare] = ["#pick", "#compare"].map((id) => root.querySelector(id));
   const chosen = () => [...new Set([pick?.value ?? "0", compare?.value].filter(Boolean).map(Number))];
   const tiles = map && new RegimeMap(root.querySelector("#map-card"), map, template, choose);
+  let turns = 0;
 
   function redraw(card) {
     const found = version(card, charts);
@@ -29,10 +37,20 @@ async function explore(root, first) {
     root.dispatchEvent(new CustomEvent("regime", { detail: chosen()[0] }));
   }
 
+  /** What is in view is drawn at once, and the rest just after it has been painted. */
   async function refresh() {
-    describe();
+    const turn = ++turns;
+    delete root.dataset.ready;
     const cards = all(root, "[data-chart]").filter((card) => Array.isArray(version(card, charts)));
-    await Promise.all([tiles?.show(chosen()), ...cards.map(redraw)]);
+    describe();
+    const seen = cards.filter(inView);
+    await Promise.all([tiles?.show(chosen()), ...seen.map(redraw)]);
+    for (const card of cards.filter((card) => !seen.includes(card))) {
+      await painted();
+      if (turn !== turns) return;
+      await redraw(card);
+    }
+    root.dataset.ready = "true";
   }
 
   function choose(regime, beside) {
@@ -45,8 +63,8 @@ async function explore(root, first) {
     for (const select of [pick, compare]) select.addEventListener("change", refresh);
     for (const row of all(root, "tr[data-regime]")) {
       row.addEventListener("click", () => {
-        choose(row.dataset.regime, false);
         root.querySelector("#regimes").scrollIntoView();
+        choose(row.dataset.regime, false);
         pick.focus({ preventScroll: true });
       });
     }

@@ -1,0 +1,58 @@
+"""The system's Chromium, and pages on which any console error fails the test."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+PATIENCE = 120_000  # ms: a first fit compiles its kernels
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium")
+    assert program, "These tests need chromium on the PATH."
+    expect.set_options(timeout=PATIENCE / 2)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@contextmanager
+def watched_page(browser):
+    """Chromium logs each refused request, and a test that expects one takes it out of `page.errors`."""
+    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+        page = context.new_page()
+        page.set_default_timeout(PATIENCE)
+        page.errors, page.requested = [], []
+        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        page.on("request", lambda request: page.requested.append(request.url))
+        yield page
+        assert page.errors == []
+
+
+def click_tile(page, regime):
+    """With the mouse, as a user would: Plotly lays a sheet over its markers."""
+    tile = page.locator("#map-card .trace").last.locator(".point").nth(regime)
+    tile.evaluate("tile => tile.scrollIntoView({block: 'center'})")
+    box = tile.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(page.locator("#map-card .hovertext")).to_contain_text(f"{regime + 1} · ")
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#pick")).to_have_value(str(regime))
+    outline, box = page.locator("#map-card .shapelayer path").first.bounding_box(), tile.bounding_box()
+    for edge, side in ("x", "width"), ("y", "height"):
+        assert abs(outline[edge] + outline[side] / 2 - box[edge] - box[side] / 2) < 2
+
+
+def traces(page, card):
+    page.wait_for_selector("[data-ready]")
+    return page.locator(f"{card} .plot").evaluate("plot => JSON.parse(JSON.stringify(plot.data))")
