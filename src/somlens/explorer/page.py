@@ -1,6 +1,7 @@
 """The one page that serves as the report, the notebook's view and the heart of the app."""
 
 import html
+from dataclasses import dataclass
 from typing import Any
 
 from somlens.explorer import panels
@@ -34,6 +35,19 @@ def render_page(model: Model) -> str:
 
 def write_report(model: Model, path: PathLike) -> None:
     write_page(render_page(model), path)
+
+
+@dataclass(frozen=True, repr=False)
+class NotebookView:
+    """The report, as a notebook shows it."""
+
+    model: Model
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.model)
+
+    def __repr__(self) -> str:
+        return 'A somlens report, which shows in a notebook. To write it to a file, call report("report.html").'
 
 
 def notebook_html(model: Model) -> str:
