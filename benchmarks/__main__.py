@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import app, commands, library, maps
+from benchmarks import app, commands, library, maps, page
 from benchmarks.inputs import FULL, TINY, Bench
 from somlens.kernels.pool import thread_count
 
@@ -20,6 +20,7 @@ SECTIONS = {
     "commands": commands.features,
     "scaling": commands.scaling,
     "app": app.features,
+    "page": page.reports,
 }
 
 
