@@ -96,7 +96,7 @@ def _fit_large(parts: Parts, drawn: Drawn, prepared: Prepared, weight: Vector, s
     training = _training_part(problem, sample, settings.seed)
     rivals = {
         name: completed(run_method(training, own), TESTING, lambda part: holdout.sides(part)[0])
-        for name, own in {"model": settings, "one equation": replace(settings, shape=(1, 1))}.items()
+        for name, own in {"model": settings, "one equation": replace(settings, shape=(1, 1), derive=None)}.items()
     }
     fit = replace(fit, map=final.map, equations=final.equations)
     model = finish_model(problem, fit, prepared.encoder, prepared.target, prepared.notices, settings)

@@ -27,8 +27,6 @@ def fit_model(
     with serial_blas():
         announce("Preparing the table")
         prepared = prepare(X, y, settings, sample_weight, groups, classes, inputs)
-        if settings.threshold != "auto" and prepared.problem.n_classes != 2:
-            raise InputError(f"A threshold needs two classes, and there are {prepared.problem.n_classes}.")
         if prepared.past:
             from somlens.regimes.lagged_fit import fit_with_lags
 

@@ -46,6 +46,8 @@ def prepare(
     table, about = _table_and_attrs(X, named=inputs is not None or settings.time is not None)
     notices = list(about.get("notices", ()))
     values, target = _read_target(as_column(y, len(table), "y"), classes, about.get("units", {}))
+    if settings.threshold != "auto" and len(target.classes) != 2:
+        raise InputError(f"A threshold needs two classes, and there are {len(target.classes)}.")
     weight = sample_weights(sample_weight, len(table))
     if settings.class_weight is not None:
         weight = weight * class_weights(settings.class_weight, target.classes, values, weight)
