@@ -41,7 +41,8 @@ def answers_everything(estimator, X):
     assert np.isfinite(estimator.explain(X).to_numpy()).all()
     assert len(estimator.is_novel(X)) == len(estimator.novelty_reasons(X)) == len(estimator.predict(X)) == len(X)
     assert estimator.regimes()["rows"].sum() <= len(X)
-    assert set(estimator.drivers()["feature"]) <= set(estimator.terms_)
+    drivers = estimator.drivers()
+    assert drivers["coefficient"].between(drivers["low"], drivers["high"]).all()
     assert " nan" not in estimator.summary()
     if isinstance(estimator, RegimeRegressor):
         assert np.isfinite(estimator.predict_interval(X)).all()

@@ -127,3 +127,23 @@ def test_a_lagged_input_counts_once_by_its_gain():
     assert driver.feature == "heat" and "earlier" in driver.lags
     assert driver.coefficient == pytest.approx(3, abs=0.05) and 2.9 < driver.low < driver.high < 3.1
     assert "Delays: heat" in fitted.summary() and list(fitted.explain(X.assign(time=0)))[1:] == ["heat", "flow"]
+
+
+def test_a_category_is_measured_from_another_of_its_levels():
+    X, _ = two_regimes()
+    X["shift"] = np.where(X.pop("speed") > 0, "day", "night")
+    fitted = one_equation(X[["shift"]], 2.0 * (X["shift"] == "day") + 0.2 * X["heat"])
+    (driver,) = fitted.drivers().query("supported").itertuples()
+    assert driver.low <= driver.coefficient <= driver.high < driver.low + 0.1
+    (sentence,) = driver_sentences(fitted.model_, 0)
+    assert "rather than" in sentence and float(sentence.split("goes with ")[1].split()[0]) == pytest.approx(2, abs=0.05)
+
+
+def test_an_input_that_only_trims_its_own_formula_is_no_driver():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"age": random.uniform(1, 100, 2000)})
+    y = 10 * np.log(X["age"]) - 0.1 * X["age"] + 0.1 * random.normal(size=2000)
+    drivers = one_equation(X, y, derive={"maturity": "log(age)"}, penalty=None).drivers().set_index("feature")
+    assert drivers["supported"].to_dict() == {"maturity": True, "age": False}
+    low, high = X["age"].quantile([0.05, 0.95])
+    assert drivers.loc["age", "net"] == pytest.approx(10 * np.log(high / low) / (high - low) - 0.1, abs=0.002)

@@ -146,7 +146,7 @@ class ModelEstimator(BaseEstimator):
 
     def drivers(self) -> pd.DataFrame:
         """A row per regime and input of its equation: coefficient, effect, interval and whether it is supported."""
-        return summaries.driver_table(self._model)
+        return summaries.driver_table(self._model).fillna({"low": -np.inf, "high": np.inf})
 
     def profiles(self) -> pd.DataFrame:
         """A row per regime and term: the reference vector, and where the regime's rows lie."""
@@ -171,11 +171,11 @@ class ModelEstimator(BaseEstimator):
 
     # The modules below load Plotly, SQLGlot and the like, so they are imported on first use.
 
-    def report(self, path: PathLike) -> None:
-        """Write one HTML page that works offline."""
-        from somlens.explorer.page import write_report
+    def report(self, path: PathLike | None = None) -> Any:
+        """Write one HTML page that works offline; or, with no path, return it for a notebook to show."""
+        from somlens.explorer.page import NotebookView, write_report
 
-        write_report(self._model, path)
+        return NotebookView(self._model) if path is None else write_report(self._model, path)
 
     def figure(self, name: str = "map", **options: Any) -> Any:
         """One of the report's charts, as a Plotly figure."""

@@ -7,32 +7,14 @@ import numpy as np
 import pandas as pd
 
 from somlens.arrays import Array, Indices, Vector
-from somlens.model.encoder import Encoder
+from somlens.model.gains import driver_of, gains, net_slopes, offsets, references
 from somlens.model.model import Model
-from somlens.model.steps import Lag
+from somlens.model.steps import Derived
 from somlens.model.wording import amount, category_terms, counted, number
 from somlens.tables.names import listing
 
-NEARLY_ALL = 0.9  # of the rows
+FEWEST_ROWS = 30  # a smaller regime does not stop a driver from holding everywhere
 PLURAL_UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years", "degrees", "tonnes", "cycles")
-
-
-def driver_of(encoder: Encoder) -> Indices:
-    """For each term the term that it counts for: its source if it is a lag, and otherwise itself."""
-    owner = np.arange(len(encoder.terms))
-    for step in encoder.added:
-        if isinstance(step, Lag):
-            owner[encoder.position[step.name]] = owner[encoder.position[step.source]]
-    return owner
-
-
-def gains(coef: Array, owner: Indices) -> Array:
-    """Coefficients with those of all lags moved to their source."""
-    summed = coef.copy()
-    for lag in np.flatnonzero(owner != np.arange(len(owner))):
-        summed[..., owner[lag]] += coef[..., lag]
-        summed[..., lag] = 0
-    return summed
 
 
 def driver_table(model: Model) -> pd.DataFrame:
@@ -42,6 +24,9 @@ def driver_table(model: Model) -> pd.DataFrame:
     """
     columns = _drivers(model, np.arange(len(model.names)))
     regime, output, term = columns.pop("regime"), columns.pop("output"), columns.pop("term")
+    del columns["reference"], columns["offset"]
+    if not any(isinstance(step, Derived) for step in model.encoder.added):
+        del columns["net"]
     terms, units = np.array(model.encoder.terms, dtype=object), np.array(model.encoder.units, dtype=object)
     table = {"regime": regime, "name": np.array(model.names, dtype=object)[regime]}
     if len(model.target.classes) > 2:
@@ -64,6 +49,10 @@ def _drivers(model: Model, regimes: Indices) -> dict[str, Any]:
     columns = {"regime": regime, "output": output, "term": term, "coefficient": coefficient}
     columns |= {"low": support.low[regime, output, term], "high": support.high[regime, output, term]}
     columns |= {"effect": effect, "supported": support.supported[regime, output, term]}
+    reference = references(model.encoder, coef, profile.maximum[regimes] > 0)
+    net = net_slopes(model.encoder, coef, profile.low[regimes], profile.median[regimes], profile.high[regimes])
+    for name, values in {"net": net, "reference": reference, "offset": offsets(coef, reference)}.items():
+        columns[name] = values[at, output, term]
     order = np.lexsort((-np.abs(effect), output, regime))
     return {name: values[order] for name, values in columns.items()}
 
@@ -84,14 +73,14 @@ def _patterns(model: Model) -> Array:
     support, rows = model.evidence.support, model.evidence.regimes["rows"]
     coef = gains(model.equations.coef, driver_of(model.encoder))
     supported = support.supported & (coef != 0)
-    share = np.tensordot(rows / rows.sum(), supported, 1)
+    everywhere = supported[rows >= min(FEWEST_ROWS, rows.max())].all(axis=0)
 
     def extremes(above: Array, below: Array) -> tuple[Vector, Vector]:
         return above.max(axis=0, where=supported, initial=-np.inf), below.min(axis=0, where=supported, initial=np.inf)
 
     (most, least), (largest, smallest) = extremes(coef, coef), extremes(np.abs(coef), np.abs(coef))
     apart = np.greater(*extremes(support.low, support.high)) & (largest > 1.5 * smallest)
-    cases = [share == 0, (least < 0) & (most > 0), apart, share >= NEARLY_ALL]
+    cases = [~supported.any(axis=0), (least < 0) & (most > 0), apart, everywhere]
     return np.select(cases, ["", "changes sign", "changes size", "everywhere"], "some regimes").astype(object)
 
 
@@ -135,7 +124,11 @@ def driver_sentences(model: Model, regime: int, placed: bool = True) -> list[str
             continue
         told.update((output, other) for other in alike[term])
         step, change = _change(model, term, categories)
+        if driver["reference"] >= 0:
+            change += f" rather than {categories[model.encoder.terms[driver['reference']]][1]}"
         sentence = f"{change} goes with {_response(model, driver, step)}"
+        if driver["net"] != driver["coefficient"]:
+            sentence += ", apart from what it does through the terms made from it"
         if model.encoder.has_lags and _lags(model, regime, output, term):
             sentence += ", once its delays have passed"
         if others := [model.encoder.terms[other] for other in alike[term]]:
@@ -159,7 +152,7 @@ def _change(model: Model, term: int, categories: dict[str, tuple[str, str]]) -> 
 
 def _response(model: Model, driver: dict[str, Any], step: float) -> str:
     target = model.target
-    coefficient, low, high = (step * driver[name] for name in ("coefficient", "low", "high"))
+    coefficient, low, high = (step * (driver[name] - driver["offset"]) for name in ("coefficient", "low", "high"))
     if not target.classes:
         low, high = sorted(np.sign(coefficient) * np.array([low, high]))
         direction = "more" if coefficient > 0 else "less"

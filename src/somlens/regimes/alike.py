@@ -3,9 +3,9 @@
 import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
-from somlens.model.drivers import driver_of
 from somlens.model.encoder import Encoder
 from somlens.model.evidence import Profile
+from somlens.model.gains import driver_of
 from somlens.model.wording import category_terms
 from somlens.regimes.profiles import thinned
 from somlens.regimes.testing import Tests

@@ -8,6 +8,7 @@ from somlens.arrays import Indices, Mask, Matrix, Vector
 from somlens.model.encoder import Encoder
 from somlens.model.evidence import Profile, Rule
 from somlens.model.map import Map
+from somlens.model.steps import Derived
 from somlens.model.wording import category_terms
 from somlens.regimes.profiles import thinned
 
@@ -19,20 +20,28 @@ MOST_RULES = 100
 CUTS = 63
 
 
-def telling_terms(regime_map: Map, profile: Profile, counts: Vector) -> tuple[Indices, Vector]:
-    """The map's terms along which the regimes lie furthest apart, and the weight of each on the map, at most 1."""
-    used = regime_map.used
-    spread = regime_map.weights[used] ** 2 * (counts @ (profile.mean[:, used] - profile.centre[used]) ** 2)
+def telling_terms(regime_map: Map, profile: Profile, counts: Vector, encoder: Encoder) -> tuple[Indices, Vector]:
+    """The map's terms along which the regimes lie furthest apart, and the weight of each on the map, at most 1.
+
+    A formula hands its weight to its inputs, and keeps it only if someone has given it a name of its own.
+    """
+    weights = np.abs(regime_map.weights) * profile.scale
+    for step in reversed(encoder.added):
+        if isinstance(step, Derived):
+            sources, made = [encoder.position[name] for name in step.sources], encoder.position[step.name]
+            weights[sources] = np.maximum(weights[sources], weights[made])
+            weights[made] *= not all(name in step.name for name in step.sources)
+    used = np.flatnonzero(weights)
+    spread = (weights / profile.scale)[used] ** 2 * (counts @ (profile.mean[:, used] - profile.centre[used]) ** 2)
     terms = used[np.argsort(-spread, kind="stable")[:TELLING_TERMS]]
-    weights = np.abs(regime_map.weights[terms]) * profile.scale[terms]
-    return terms, weights / weights.max(initial=1e-300)
+    return terms, weights[terms] / weights.max(initial=1e-300)
 
 
 def regime_names(regime_map: Map, profile: Profile, counts: Vector, encoder: Encoder) -> tuple[str, ...]:
     """Names such as "high moisture, low feed rate", each as short as keeps it unique."""
     if np.count_nonzero(counts) == 1:
         return _numbered(["all rows" if count else "empty" for count in counts])
-    terms, weights = telling_terms(regime_map, profile, counts)
+    terms, weights = telling_terms(regime_map, profile, counts, encoder)
     departures = (profile.mean[:, terms] - profile.centre[terms]) / profile.scale[terms]
     categories = category_terms(encoder)
 
@@ -73,10 +82,10 @@ def _numbered(names: list[str]) -> tuple[str, ...]:
 
 
 def regime_rules(
-    matrix: Matrix, regime: Indices, regime_map: Map, profile: Profile, counts: Vector, names: tuple[str, ...]
+    matrix: Matrix, regime: Indices, regime_map: Map, profile: Profile, counts: Vector, encoder: Encoder
 ) -> tuple[Rule, ...]:
     """For each regime the few conditions that best balance precision and coverage, chosen one at a time."""
-    terms, _ = telling_terms(regime_map, profile, counts)
+    terms, _ = telling_terms(regime_map, profile, counts, encoder)
     if not 1 < np.count_nonzero(counts) <= MOST_RULES or not len(terms):
         return ()
     rows = thinned(np.arange(len(matrix)), max(RULE_ROWS, 200 * len(counts)))
@@ -90,7 +99,9 @@ def regime_rules(
     rules = []
     for inside in regime[rows] == np.arange(len(counts))[:, None]:
         found, precision, coverage = _grow_rule(cells, inside, meeting)
-        conditions = ((names[terms[term]], ("<=", ">")[side], float(cuts[term, cut])) for side, term, cut in found)
+        conditions = (
+            (encoder.terms[terms[term]], ("<=", ">")[side], float(cuts[term, cut])) for side, term, cut in found
+        )
         rules.append(Rule(tuple(conditions), precision, coverage))
     return tuple(rules)
 

@@ -126,7 +126,7 @@ class Associations:
 
         def standard(chosen: Indices) -> Matrix:
             values = problem.matrix[np.ix_(chosen, terms)]
-            return np.nan_to_num((values - profile.centre[terms]) / profile.scale[terms]).clip(-6, 6)
+            return np.asarray(np.nan_to_num((values - profile.centre[terms]) / profile.scale[terms]).clip(-6, 6))
 
         predicted = np.zeros((len(rows), max(problem.n_classes, 1)))
         for train, test in problem.validation.splits:

@@ -93,7 +93,7 @@ def gather_evidence(problem: Problem, fit: Fit, encoder: Encoder, target: Target
         class_shares=_class_shares(problem, regime, size) if target.classes else None,
         confusion=test.confusion(unseen.predicted, held, size) if target.classes else None,
         inference=fit.inference,
-        rules=regime_rules(matrix, regime, fit.map, profile, counts, encoder.terms),
+        rules=regime_rules(matrix, regime, fit.map, profile, counts, encoder),
         warnings=(*given_away.leak, *shortfalls(scores, target, sum(counts > 0)), *given_away.dominance),
         errors=() if target.classes else sorted_errors(test.measured - unseen.predicted, held, size),
         novelty=gather_novelty(matrix, regime, counts, profile, watched_terms(encoder, problem.on_map)),

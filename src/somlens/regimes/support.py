@@ -5,14 +5,15 @@ made. Rows in time are tested on their changes, since series that merely drift c
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from somlens.arrays import Array, Indices, Mask, Matrix, Vector
-from somlens.model.drivers import driver_of, gains
 from somlens.model.encoder import Encoder
 from somlens.model.equations import Equations, respond
 from somlens.model.evidence import Profile, Support
+from somlens.model.gains import driver_of, gains, net_slopes, offsets, references
 from somlens.regimes.alike import Likeness
 from somlens.regimes.ordering import is_arranged
 from somlens.regimes.problem import Problem, Unseen
@@ -40,6 +41,15 @@ class Trial:
     level: float
 
 
+class Results(NamedTuple):
+    """Shaped as the coefficients."""
+
+    estimate: Array
+    error: Array  # infinite where there was no test
+    reach: Array  # half of the 95% interval, or NaN
+    stands: Mask
+
+
 def gather_support(
     problem: Problem,
     equations: Equations,
@@ -51,31 +61,43 @@ def gather_support(
 ) -> Support:
     """`optimism` is the loss on unseen rows over that on the training rows."""
     owner = driver_of(encoder)
-    gain = gains(equations.coef, owner)
-    estimate, error, reach = np.zeros(gain.shape), np.full(gain.shape, np.inf), np.full(gain.shape, np.nan)
-    stands = np.zeros(gain.shape, bool)
-    counts = np.array([len(rows) for rows in members])
+    whole = gains(equations.coef, owner)
+    reference = references(encoder, whole, profile.maximum > 0)
+    offset = offsets(whole, reference)
+    gain = whole - offset
+
     levels = _levels_are_safe(problem, unseen)
-    n_tests = np.count_nonzero(counts) * gain.shape[1] * (1 if levels else len(LENGTHS))
+    n_tests = sum(len(rows) > 0 for rows in members) * gain.shape[1] * (1 if levels else len(LENGTHS))
     level = min(0.01, FALSE_DRIVER / n_tests) / len(np.unique(owner))
     trial = Trial(problem, equations, profile, owner, levels, float(np.clip(optimism, 1, 3)), level)
     likeness = Likeness(problem.matrix, profile, encoder, np.flatnonzero(gain.any(axis=(0, 1))))
-    for regime in np.flatnonzero(gain.any(axis=(1, 2)) & (counts > 0)):
-        most = max(2000, MOST_CELLS // (int(np.count_nonzero(counts)) * (len(equations.used) + 10)))
-        rows = thinned(members[regime], most)
-        if levels and not problem.validation.in_time and (groups := problem.validation.groups) is not None:
-            rows = rows[np.argsort(groups[rows], kind="stable")]
-        for output, drivers, tests in _test_regime(trial, int(regime), rows, gain[regime], likeness):
-            at = regime, output, drivers
-            estimate[at], error[at], stands[at] = tests.estimate, tests.error, tests.stands
-            reach[at] = critical(0.05, tests.freedom) * tests.error
-    _borrow_from_all(gain, counts, profile, level, (estimate, error, reach, stands))
-    low, high = np.minimum(estimate - reach, gain), np.maximum(estimate + reach, gain)
-    alike = likeness.groups()
+    estimate, _, reach, stands = _test_regimes(trial, members, gain, likeness)
+
+    reach[reference == np.arange(len(owner))] = 0  # a level that others are measured from has no error of its own
+    low, high, alike = estimate - reach, estimate + reach, likeness.groups()
     anyone = [term for group in alike for term in group]  # any one of a group may have none of its effect
     low[:, :, anyone], high[:, :, anyone] = np.minimum(low[:, :, anyone], 0), np.maximum(high[:, :, anyone], 0)
-    supported = stands & (estimate * gain > 0)
-    return Support(low, high, supported[:, :, owner] & ((equations.coef != 0) | (gain != 0)), alike)
+    # A term that only trims a formula made from it, as age does beside log(age), would mislead on its own.
+    net = net_slopes(encoder, whole, profile.low, profile.median, profile.high) - offset
+    stands &= (estimate * gain > 0) & (net * gain > 0)
+    supported = stands[:, :, owner] & ((equations.coef != 0) | (whole != 0))
+    return Support(np.minimum(low + offset, whole), np.maximum(high + offset, whole), supported, alike)
+
+
+def _test_regimes(trial: Trial, members: list[Indices], gain: Array, likeness: Likeness) -> Results:
+    validation, counts = trial.problem.validation, np.array([len(rows) for rows in members])
+    results = Results(*(np.full(gain.shape, start) for start in (0.0, np.inf, np.nan, False)))
+    most = max(2000, MOST_CELLS // (int(np.count_nonzero(counts)) * (len(trial.equations.used) + 10)))
+    for regime in np.flatnonzero(gain.any(axis=(1, 2)) & (counts > 0)):
+        rows = thinned(members[regime], most)
+        if trial.levels and not validation.in_time and validation.groups is not None:
+            rows = rows[np.argsort(validation.groups[rows], kind="stable")]
+        for output, drivers, tests in _test_regime(trial, int(regime), rows, gain[regime], likeness):
+            found = tests.estimate, tests.error, critical(0.05, tests.freedom) * tests.error, tests.stands
+            for part, values in zip(results, found, strict=True):
+                part[regime, output, drivers] = values
+    _borrow_from_all(gain, counts, trial.profile, trial.level, results)
+    return results
 
 
 def _levels_are_safe(problem: Problem, unseen: Unseen) -> bool:
@@ -183,9 +205,7 @@ def _best_of_views(trial: Trial, regression: Regression, tested: int) -> Tests |
     return Tests(estimate[best], error[best], stands[best] > 0, min(tests.freedom for tests in found))
 
 
-def _borrow_from_all(
-    gain: Array, counts: Indices, profile: Profile, level: float, results: tuple[Array, Array, Array, Mask]
-) -> None:
+def _borrow_from_all(gain: Array, counts: Indices, profile: Profile, level: float, results: Results) -> None:
     """Let a driver that nearly all regimes share, and agree on, stand in a regime too small to show it alone."""
     estimate, error, reach, stands = results
     if np.count_nonzero(counts) < 2:
