@@ -39,10 +39,7 @@ def propose(problem: Problem, single: Solution, regimes: Solution) -> tuple[Deri
 
     scores = sheet.values[picked] @ single.dense[0].T
     errors, expected = sheet.outputs[picked] - sheet.expected(scores), sheet.expected(scores)
-    if sheet.n_classes:
-        bend = np.maximum(curvature(expected, sheet.outputs[picked]), 1e-4)
-    else:
-        bend = np.ones(errors.shape)
+    bend = np.maximum(curvature(expected, sheet.outputs[picked]), 0.0001) if sheet.n_classes else np.ones(errors.shape)
     weight = sheet.weight[picked] * (1 if sheet.n_classes else trust(errors[:, 0]))
     tests = [
         _Residuals(np.sqrt(weight * curve), sheet.values[picked], np.hstack([values, abs(values)]), error / curve)

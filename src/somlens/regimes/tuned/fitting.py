@@ -8,16 +8,19 @@ from somlens.errors import InputError
 from somlens.model.evidence import Columns
 from somlens.progress import announce
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen
+from somlens.regimes.refit import in_blocks
+from somlens.regimes.tuned.completing import refit_without_spikes
 from somlens.regimes.tuned.judging import error_of
 from somlens.regimes.tuned.layout import arranged, shape_of
 from somlens.regimes.tuned.mixture import tuned
 from somlens.regimes.tuned.publishing import as_equations, as_map, carried
 from somlens.regimes.tuned.search import MOST_REGIMES, Search
-from somlens.regimes.tuned.sheet import make_sheet
+from somlens.regimes.tuned.sheet import make_sheet, with_derived
 from somlens.regimes.tuned.solving import Solution, single_equation, solve
 from somlens.regimes.tuned.trials import Bench, Trial
 from somlens.som.grid import Grid
 
+FINAL_ROOM = 3  # the last fit takes this many times a fold's rows
 MOST_ROWS_TO_DERIVE = 200_000  # a derived input costs a copy of the table
 
 
@@ -31,20 +34,23 @@ def fit_tuned(problem: Problem, settings: Settings) -> Fit:
 
     announce("Fitting on all rows")
     solution = _on_all_rows(problem, trial, grid, np.random.default_rng(settings.seed))
-    equations = as_equations(solution, trial.finish)
-    rows, first = np.unique(bench.rows, return_index=True)
-    return Fit(
-        as_map(solution, grid),
-        equations,
-        Unseen(
-            rows,
-            trial.predicted[first],
-            (trial if trial.size == 1 and not trial.derives else search.single).predicted[first],
-        ),
-        _table(search, trial, grid),
-        solution.sheet.derived,
-        notices=(*notices, *_notices(solution, equations.floor)),
-    )
+    sheet, equations = solution.sheet, as_equations(solution, trial.finish)
+    notices += _notices(solution, equations.floor)
+    fit = Fit(as_map(solution, grid), equations, _unseen(search, trial), _table(search, trial, grid), sheet.derived)
+    if len(sheet.rows) < len(problem.target):
+        # Equations in time that validation shrank are limited by drift, which more rows do not cure.
+        if completed := solution.caution == 1 or not problem.validation.in_time:
+            rows = in_blocks(with_derived(problem, slice(None), sheet.derived), problem.target, problem.weight)
+            fit = replace(fit, equations=refit_without_spikes(problem, fit, sheet.scale, rows))
+        sampled = "The regimes and their terms were chosen" if completed else "The model was fitted"
+        notices.append(f"{sampled} on an even sample of {len(sheet.rows):,} rows.")
+    return replace(fit, notices=tuple(notices))
+
+
+def _unseen(search: Search, trial: Trial) -> Unseen:
+    rows, first = np.unique(search.bench.rows, return_index=True)
+    single = trial if trial.size == 1 and not trial.derives else search.single
+    return Unseen(rows, trial.predicted[first], single.predicted[first])
 
 
 def _design(search: Search, settings: Settings) -> tuple[Trial, list[str]]:
@@ -92,7 +98,7 @@ def _on_all_rows(problem: Problem, trial: Trial, grid: Grid, random: np.random.G
         fold = max(trial.folds, key=lambda fold: fold.train.max())
     else:
         fold = min(trial.folds, key=lambda fold: fold.error(problem, trial.finish, rows[:: 1 + len(rows) // 20_000]))
-    sheet = make_sheet(problem, rows, fold.sheet.derived)
+    sheet = make_sheet(problem, rows, fold.sheet.derived, FINAL_ROOM)
     if trial.size == 1:
         return single_equation(sheet).cautious(fold.solution.caution)
     mixture = tuned(carried(fold.solution, sheet), sheet, random)
@@ -126,8 +132,8 @@ def _notices(solution: Solution, floor: float) -> list[str]:
     lines = ["An input far outside the range that an equation was fitted on is held at a bound."]
     if sheet.derived:
         lines.append(f"Added because validation supports them: {', '.join(step.name for step in sheet.derived)}.")
-    if sheet.spikes:
-        lines.append(f"{_count(sheet.spikes, 'extreme input value')} that the target does not follow had little say.")
+    if spikes := int(sheet.spikes.sum()):
+        lines.append(f"{_count(spikes, 'extreme input value')} that the target does not follow had little say.")
     if outliers := solution.outliers():
         lines.append(f"{_count(outliers, 'row')} with a target far from the equation had little say.")
     if floor == 0:

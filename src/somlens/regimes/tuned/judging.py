@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from somlens.arrays import Array, Indices, Vector
+from somlens.arrays import Array, Indices, Mask, Vector
 from somlens.regimes.problem import Problem
 from somlens.regimes.tuned.spikes import TRUSTED_ERROR, error_scale
 
@@ -11,38 +11,36 @@ NEGLIGIBLE = 0.004  # a share of the loss that nobody would pay a larger model f
 
 
 class Judge:
-    def __init__(self, problem: Problem, rows: Indices, baseline: Array) -> None:
-        """`baseline` is one equation's predictions. Errors far beyond its own count little, as they are spikes."""
+    def __init__(self, problem: Problem, rows: Indices, baseline: Array, sound: Mask) -> None:
+        """`baseline` is one equation's predictions. Rows that are not `sound` have no say."""
         self.classes = bool(problem.n_classes)
         self.measured, self.weight = problem.target[rows], problem.weight[rows] / problem.weight[rows].sum()
-        self.limit = np.inf if self.classes else TRUSTED_ERROR * error_scale(baseline - self.measured)
+        self.limit = np.inf if self.classes else 2 * TRUSTED_ERROR * error_scale(baseline - self.measured)
         groups = problem.validation.groups
         if problem.validation.in_time:
             self.stretch = rows * STRETCHES // (np.ptp(rows) + 1)
         else:
             self.stretch = rows if groups is None else groups[rows]
         self.stretch = np.unique(self.stretch, return_inverse=True)[1]
-        self.say = self.weight
+        self.say = self.weight * (sound if sound.mean() > 0.5 else 1)
         if problem.validation.in_time:
             # One wild stretch must not decide alone, and later ones are more like what comes next.
             wildness = np.bincount(self.stretch, self.losses(baseline)) / np.bincount(self.stretch, self.weight)
-            say = self.weight * (1 + rows) / np.maximum(wildness[self.stretch] + wildness.mean(), 1e-300)
-            self.say = say / say.sum()
+            self.say = self.say * (1 + rows) / np.maximum(wildness[self.stretch] + wildness.mean(), 1e-100)
+        self.say /= self.say.sum()
 
     def losses(self, predicted: Array) -> Vector:
-        """Per row, weighted so that they add up to the mean."""
+        """Per row, weighted so that they add up to the mean. Errors are capped, or spikes would drown the rest."""
         if self.classes:
             return self.say * log_losses(predicted, self.measured)
-        miss = abs(predicted - self.measured)
-        capped = np.minimum(miss, self.limit)
-        return np.asarray(self.say * capped * (2 * miss - capped))
+        return np.asarray(self.say * np.minimum(abs(predicted - self.measured), self.limit) ** 2)
 
     def worse(self, losses: Vector, than: Vector, sureness: float) -> bool:
         """Whether the first loses by more than `sureness` standard errors of the paired difference."""
         gaps = losses - than
         spread = np.bincount(self.stretch, gaps - self.say * gaps.sum())
         error = np.sqrt((spread**2).sum() * len(spread) / max(len(spread) - 1, 1))
-        return bool(gaps.sum() > max(sureness * error, NEGLIGIBLE * than.sum(), 0))
+        return bool(gaps.sum() > max(sureness * error, NEGLIGIBLE * than[gaps != 0].sum()))
 
 
 def log_losses(chances: Array, measured: Vector) -> Vector:

@@ -13,13 +13,13 @@ from somlens.regimes.tuned.spikes import trust
 BATCH = 128
 DEPARTURE = 1.0  # how far a regime's slope is expected to lie from the common one, in standard deviations
 LOG_ODDS = 5.0  # how much larger slopes are for classes
-SPARSITY = 0.7
-NOISE_FALL = 0.3
+SPARSITY = 1.0  # the penalty on the map's weights, in log likelihood
+NOISE_FALL = 0.3  # the least share of the noise's variance that one tuning may leave
 FAINT = 0.03  # a map input that sways the gate's logits by less is left off
-WAKING_WEIGHT = 0.1
+WAKING_WEIGHT = 0.1  # an input that was left off gets another chance at each growth
 FEWEST_ROWS = 3
 SPLIT_ROWS = 3000
-SPLIT_GAP = 0.25
+SPLIT_GAP = 0.25  # the two new units start this share of the way to their halves' means
 SPLIT_WEIGHT = 0.5
 STEPS, MOST_STEPS, EPOCHS = 400, 800, 10
 

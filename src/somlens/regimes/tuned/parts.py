@@ -18,8 +18,9 @@ class Parts:
     def __init__(self, sheet: Sheet, logits: Matrix) -> None:
         self.sheet = sheet
         shares = softmax(OVERLAP * logits)
-        regime, self.rows = np.nonzero(shares.T >= np.minimum(shares.max(axis=1), LEAST_SHARE))
-        self.own = regime == logits.argmax(axis=1)[self.rows]
+        regime, self.rows = np.nonzero(np.minimum(shares.max(axis=1), LEAST_SHARE) <= shares.T)
+        self.regime = logits.argmax(axis=1)
+        self.own = regime == self.regime[self.rows]
         self.slices = [slice(*ends) for ends in np.searchsorted(regime, np.arange(shares.shape[1])[:, None] + [0, 1])]
         self.weight: Vector = shares[self.rows, regime] * sheet.weight[self.rows]
         self.values, self.outputs = sheet.values[self.rows], sheet.outputs[self.rows].astype(float)
@@ -53,7 +54,7 @@ class Parts:
             bend = curvature(chance, measured)
             weight, measured = self.weight * bend, scores[:, output] + (measured - chance) / bend
         else:
-            weight = self.weight * trust(self.errors(scores))[self.rows]
+            weight = self.weight * trust(self.errors(scores), self.regime)[self.rows]
         root = np.sqrt(weight)
         measured, width = measured * root, self.values.shape[1]
         gram, moment = np.empty((len(self.slices), width, width)), np.empty((len(self.slices), width))

@@ -50,7 +50,7 @@ def as_equations(solution: Solution, finish: Finish) -> Equations:
     low, high = solution.ranges
     margin = np.maximum(OWN_MARGIN * (high - low), LEAST_MARGIN)
     least, most = low.min(axis=0), high.max(axis=0)
-    common = np.all([prior.departure == 0 for prior in solution.priors], axis=0)
+    common = np.all([posterior.prior.departure == 0 for posterior in solution.posteriors], axis=0)
     lower = np.where(common, least - COMMON_MARGIN * (most - least), low - margin)
     upper = np.where(common, most + COMMON_MARGIN * (most - least), high + margin)
     fill, lower, upper = (_in_data_units(values, sheet) for values in (solution.fill, lower, upper))
@@ -69,7 +69,7 @@ def carried(solution: Solution, sheet: Sheet) -> Mixture:
     weights = (regime_map.weights * sheet.scale)[on_map] if size > 1 else blank(sheet).weights
     codebook = ((regime_map.codebook - sheet.centre) / sheet.scale)[:, on_map]
     common = np.average(coef, axis=0, weights=np.bincount(solution.regime, minlength=size))
-    return Mixture(weights, codebook, common, coef, solution.priors[0].noise)
+    return Mixture(weights, codebook, common, coef, solution.start().noise)
 
 
 def _in_data_units(columns: Matrix, sheet: Sheet) -> Matrix:

@@ -17,6 +17,7 @@ MOST_REGIMES = 64
 SIZES = (2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64)
 ROWS_PER_REGIME = 12
 PATIENCE = 2
+STEADY_ROWS = 1000  # with fewer, one fold's bad luck can pass for a size that is too small
 TIE = 1.0  # standard errors within which validation cannot tell two models apart
 CLEAR = 2.0  # standard errors by which regimes must beat one equation
 DERIVED_COST = 2.5  # derived inputs must save more than this factor in regimes, or predict better
@@ -103,10 +104,12 @@ class Search:
     def _thin(self, chosen: Trial) -> None:
         """Start from twice the size: a map that had regimes to spare has found more of the real ones."""
         kin = [trial for trial in self.trials if trial.derives == chosen.derives and trial.size <= 2 * chosen.size]
-        trial = max(kin, key=lambda trial: trial.size)
+        trial, misses = max(kin, key=lambda trial: trial.size), 0
         for size in [size for size in reversed(SIZES) if size < trial.size and chosen.size > 1]:
             trial = self._resize(trial, size)
             if size < chosen.size and self.worse(trial.losses, _best(self.trials).losses, CLEAR):
+                misses += PATIENCE if len(self.bench.rows) >= STEADY_ROWS else 1
+            if misses >= PATIENCE:
                 break
 
     def _resize(self, trial: Trial, size: int) -> Trial:

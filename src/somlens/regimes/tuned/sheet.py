@@ -32,7 +32,7 @@ class Sheet:
     never_negative: bool
     weight: Vector
     n_classes: int
-    spikes: int  # how many cells were set aside
+    spikes: Indices  # per kept term: how many cells were bounded or set aside
 
     @cached_property
     def places(self) -> Matrix:
@@ -56,8 +56,8 @@ class Sheet:
         return np.asarray(np.log(np.exp(scores).sum(axis=1)) - (scores * outputs).sum(axis=1))
 
 
-def make_sheet(problem: Problem, rows: Indices, derived: tuple[Derived, ...] = ()) -> Sheet:
-    rows, weight = _bounded(problem, rows)
+def make_sheet(problem: Problem, rows: Indices, derived: tuple[Derived, ...] = (), room: int = 1) -> Sheet:
+    rows, weight = _bounded(problem, rows, room * most_rows(problem))
     matrix = with_derived(problem, rows, derived)
     outputs, target_centre, target_scale = _outputs(problem.target[rows], problem.n_classes)
     never_negative = not problem.n_classes and bool(problem.target[rows].min() >= 0)
@@ -92,10 +92,10 @@ def most_rows(problem: Problem) -> int:
     return int(np.clip(MOST_CELLS // len(problem.terms), 5_000, 50_000))
 
 
-def _bounded(problem: Problem, rows: Indices) -> tuple[Indices, Vector]:
+def _bounded(problem: Problem, rows: Indices, most: int) -> tuple[Indices, Vector]:
     """An even sample of the rows, in which a rare class stays whole; the weights make up for that."""
     weight = problem.weight[rows]
-    if len(rows) > (most := most_rows(problem)):
+    if len(rows) > most:
         kind = problem.target[rows].astype(int) if problem.n_classes else np.zeros(len(rows), int)
         counts = np.bincount(kind)
         chance = np.clip(most / (10 * len(counts) * counts[kind]), most / len(rows), 1)

@@ -8,11 +8,12 @@ import numpy as np
 from somlens.arrays import Array, Indices, Matrix
 from somlens.regimes.tuned.mixture import LOG_ODDS, Mixture, blank
 from somlens.regimes.tuned.parts import Parts
-from somlens.regimes.tuned.pooling import Posterior, Prior, Sums, shortened
+from somlens.regimes.tuned.pooling import Posterior, Prior, shortened
 from somlens.regimes.tuned.sheet import Sheet
 from somlens.regimes.tuned.spikes import trust
 
-UPDATES = 6
+UPDATES = 5
+MOST_VARYING = 24  # terms that may differ between regimes; the work grows with the cube of this
 NEWTON_ROUNDS, FIRST_NEWTON_ROUNDS = 3, 10
 FORESEEN = 0.06  # the share of the log loss that cutting may cost, per unit of threshold
 
@@ -25,14 +26,13 @@ class Solution:
     sheet: Sheet
     regime: Indices
     centres: Matrix
-    sums: tuple[Sums, ...]  # this and `priors` are per output
-    priors: tuple[Prior, ...]
+    posteriors: tuple[Posterior, ...]  # per output
     centred: Array  # the equations with all their terms, about the centres
     caution: float = 1.0
 
     def start(self) -> Mixture:
         """Where further tuning begins."""
-        mixture = replace(self.mixture, noise=self.priors[0].noise)
+        mixture = replace(self.mixture, noise=self.posteriors[0].prior.noise)
         common = np.average(self.dense, axis=0, weights=np.bincount(self.regime, minlength=mixture.size))
         return replace(mixture, common=common, coef=self.dense)
 
@@ -41,17 +41,18 @@ class Solution:
         if caution == self.caution:
             return self
         if not self.sheet.n_classes:
-            posterior = Posterior(self.sums[0], self.priors[0], caution)
-            return replace(self, caution=caution, centred=posterior.equations(posterior.common)[:, None])
+            posterior = Posterior(self.posteriors[0].sums, self.posteriors[0].prior, caution)
+            centred = posterior.equations(posterior.common)[:, None]
+            return replace(self, posteriors=(posterior,), centred=centred, caution=caution)
         parts = Parts(self.sheet, self.mixture.logits(self.sheet))
-        return _iterated(replace(self, caution=caution), parts, NEWTON_ROUNDS, updates=0)
+        priors = [posterior.prior for posterior in self.posteriors]
+        return _iterated(replace(self, caution=caution), parts, priors, NEWTON_ROUNDS, updates=0)
 
     def coef(self, threshold: float, most_terms: int | None) -> Array:
         """Regimes by outputs by the sheet's columns, without the slopes whose squared z is under the threshold."""
-        posteriors = [Posterior(*pair, self.caution) for pair in zip(self.sums, self.priors, strict=True)]
         coef = self.centred
         while threshold > 0.01:
-            cut = np.stack([posterior.pruned(threshold) for posterior in posteriors], axis=1)
+            cut = np.stack([posterior.pruned(threshold) for posterior in self.posteriors], axis=1)
             if not self.sheet.n_classes or self._costs_as_foreseen(cut, threshold):
                 coef = cut
                 break
@@ -60,11 +61,17 @@ class Solution:
         constant = np.equal(*self.ranges) & (abs(self.fill - self.centres) < 1e-3)
         coef = np.where(constant[:, None], 0, coef)
         if most_terms is not None:
-            coef = np.stack([shortened(coef[:, at], sums, most_terms) for at, sums in enumerate(self.sums)], axis=1)
+            coef = np.stack(
+                [shortened(coef[:, at], each.sums, most_terms) for at, each in enumerate(self.posteriors)], axis=1
+            )
         return self._uncentred(coef)
 
     def outliers(self) -> int:
-        return 0 if self.sheet.n_classes else int((trust((self.sheet.outputs - self.scores)[:, 0]) < 0.5).sum())
+        return (
+            0
+            if self.sheet.n_classes
+            else int((trust((self.sheet.outputs - self.scores)[:, 0], self.regime) < 0.5).sum())
+        )
 
     @cached_property
     def dense(self) -> Array:
@@ -112,33 +119,42 @@ def single_equation(sheet: Sheet) -> Solution:
 
 
 def solve(mixture: Mixture, sheet: Sheet, rounds: int | None = None) -> Solution:
-    logits = mixture.logits(sheet)
-    parts = Parts(sheet, logits)
+    parts = Parts(sheet, mixture.logits(sheet))
     coef = mixture.coef.copy()
     coef[:, :, 0] += (coef * parts.centres[:, None]).sum(axis=2)
-    size = LOG_ODDS**2 if sheet.n_classes else 1
-    common = np.append(1e4, np.full(coef.shape[2] - 1, 0.3 * size))
-    prior = Prior(common, np.full(len(common), 0.1 * size * (mixture.size > 1)), mixture.noise)
-    guess = Solution(mixture, sheet, logits.argmax(axis=1), parts.centres, (), (prior,) * coef.shape[1], coef)
+    priors = [_first_prior(mixture, sheet, parts, output) for output in range(coef.shape[1])]
+    guess = Solution(mixture, sheet, parts.regime, parts.centres, (), coef)
     if sheet.n_classes:
-        return _iterated(guess, parts, rounds or NEWTON_ROUNDS, updates=1)
-    return _iterated(guess, parts, rounds or 1, UPDATES)
+        return _iterated(guess, parts, priors, rounds or NEWTON_ROUNDS, updates=1)
+    return _iterated(guess, parts, priors, rounds or 1, UPDATES)
 
 
-def _iterated(solution: Solution, parts: Parts, rounds: int, updates: int) -> Solution:
+def _first_prior(mixture: Mixture, sheet: Sheet, parts: Parts, output: int) -> Prior:
+    """Wide, but with departures only for the terms whose tuned slopes differ most."""
+    size = LOG_ODDS**2 if sheet.n_classes else 1
+    departure = np.zeros(sheet.values.shape[1])
+    if mixture.size > 1:
+        rows = np.array([parts.weight[part].sum() for part in parts.slices])
+        slopes = mixture.coef[:, output, 1:]
+        spread = rows @ (slopes - np.average(slopes, axis=0, weights=rows)) ** 2
+        departure[[0, *(1 + np.argsort(-spread, kind="stable")[:MOST_VARYING])]] = 0.1 * size
+    return Prior(np.append(1e4, np.full(len(departure) - 1, 0.3 * size)), departure, mixture.noise)
+
+
+def _iterated(solution: Solution, parts: Parts, priors: list[Prior], rounds: int, updates: int) -> Solution:
     """Rounds of reweighting, an output at a time, each with some updates of the prior."""
-    coef, priors, sums = solution.centred.copy(), list(solution.priors), {}
+    coef, posteriors = solution.centred.copy(), {}
     scores = parts.scores(coef)
     for _ in range(rounds):
-        for output in range(len(priors)):
-            sums[output] = parts.sums(scores, output)
-            posterior = Posterior(sums[output], priors[output], solution.caution)
+        for output, prior in enumerate(priors):
+            sums = parts.sums(scores, output)
+            posterior = Posterior(sums, prior, solution.caution)
             for _ in range(updates):
-                posterior = Posterior(sums[output], posterior.learnt(known_noise=bool(solution.sheet.n_classes)))
+                posterior = Posterior(sums, posterior.learnt(bool(solution.sheet.n_classes)), solution.caution)
             step = posterior.equations(posterior.common) - coef[:, output]
             change = parts.scores(step[:, None])[:, 0]
             share = parts.safe_share(scores, output, change)
-            priors[output] = posterior.prior
+            posteriors[output], priors[output] = posterior, posterior.prior
             coef[:, output] += share * step
             scores[:, output] += share * change
-    return replace(solution, sums=tuple(sums.values()), priors=tuple(priors), centred=coef)
+    return replace(solution, posteriors=tuple(posteriors.values()), centred=coef)

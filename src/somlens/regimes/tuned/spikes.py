@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from somlens.arrays import Mask, Matrix, Vector
+from somlens.arrays import Indices, Mask, Matrix, Vector
 
 FENCE = 1.0  # widths of the central 90% beyond it: 5 standard deviations of a normal
 TRUSTED_ERROR = 5.0  # standard deviations
+FEWEST_TO_AGREE = 5
 
 
 def far_cells(matrix: Matrix) -> tuple[Mask, Vector, Vector]:
@@ -18,11 +19,15 @@ def far_cells(matrix: Matrix) -> tuple[Mask, Vector, Vector]:
     return (matrix < low - reach) | (matrix > high + reach), low - reach, high + reach
 
 
-def without_spikes(matrix: Matrix, outputs: Matrix) -> tuple[Matrix, int]:
-    """A column's far cells stay where the target follows them, are bounded where it follows partly, and else go."""
+def without_spikes(matrix: Matrix, outputs: Matrix) -> tuple[Matrix, Indices]:
+    """A column's far cells stay where the target follows them, are bounded where it follows partly, and else go.
+
+    Also returns how many cells of each column were taken for spikes.
+    """
     far, lower, upper = far_cells(matrix)
+    spikes = np.zeros(matrix.shape[1], int)
     if not far.any():
-        return matrix, 0
+        return matrix, spikes
     ordinary = np.where(far, np.nan, matrix)
     centre, scale = np.nanmean(ordinary, axis=0), np.nanstd(ordinary, axis=0)
     values = np.nan_to_num((ordinary - centre) / scale)
@@ -33,16 +38,19 @@ def without_spikes(matrix: Matrix, outputs: Matrix) -> tuple[Matrix, int]:
     known = values[clean]
     slopes = np.linalg.solve(known.T @ known + np.eye(len(scale)), known.T @ errors[clean])
     errors = errors - values @ slopes
+    usual = np.maximum(errors[clean].std(axis=0), 1e-9)
 
-    matrix, spikes = matrix.copy(), 0
+    matrix = matrix.copy()
     for j in np.flatnonzero(far.any(axis=0)):
         cells = matrix[far[:, j], j]
         readings = np.full(len(cells), np.nan), np.clip(cells, lower[j], upper[j]), cells
         effects = [np.outer(np.nan_to_num(reading - centre[j]) / scale[j], slopes[j]) for reading in readings]
         misses = np.array([abs(errors[far[:, j]] - effect).sum() for effect in effects])
-        choice = int(np.argmin(misses * [1, 1, 1.3]))
+        # A rare state moves the target in a way that no slope foretells, and must stay visible.
+        is_state = (abs(np.median(errors[far[:, j]], axis=0)) > usual * (1 + 3 / np.sqrt(len(cells)))).any()
+        choice = int(np.argmin(misses * [1, 1, 1.3] + [np.inf if is_state else 0, 0, 0]))
         matrix[far[:, j], j] = readings[choice]
-        spikes += len(cells) * (choice < 2)
+        spikes[j] = len(cells) * (choice < 2 and not is_state)
     return matrix, spikes
 
 
@@ -51,6 +59,14 @@ def error_scale(errors: Vector) -> float:
     return max(float(np.quantile(abs(errors), 0.95)) / 1.96, 1e-6)
 
 
-def trust(errors: Vector) -> Vector:
-    """A weight per row: 1 for ordinary errors, and falling fast beyond them."""
-    return np.asarray(1 / np.maximum(abs(errors) / (TRUSTED_ERROR * error_scale(errors)), 1) ** 2)
+def trust(errors: Vector, regime: Indices | None = None) -> Vector:
+    """A weight per row: 1 for ordinary errors, and falling fast beyond them.
+
+    What is ordinary is judged within each regime too, since one may be noisier than the rest, or not yet fitted.
+    """
+    misses, scale = abs(errors), np.full(len(errors), error_scale(errors))
+    if regime is not None:
+        for k in np.unique(regime[misses > TRUSTED_ERROR * scale]):
+            if (inside := regime == k).sum() >= FEWEST_TO_AGREE:
+                scale[inside] = np.maximum(scale[inside], np.median(misses[inside]) / 0.675)
+    return np.asarray(1 / np.maximum(misses / (TRUSTED_ERROR * scale), 1) ** 2)

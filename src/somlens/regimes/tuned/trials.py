@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from somlens.arrays import Array, Indices, Matrix, Vector
+from somlens.arrays import Array, Indices, Mask, Matrix, Vector
 from somlens.kernels.pool import each
 from somlens.model.model import predict_with
 from somlens.model.steps import Derived
@@ -19,6 +19,7 @@ from somlens.som.grid import Grid
 
 ENOUGH_TEST_ROWS = 4000
 ENOUGH_OF_A_CLASS = 200
+SPIKE = 10.0  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class Bench:
         splits = _enough(problem) if automatic else problem.validation.splits
         folds = each(lambda split: self.fold(split[0], split[1][:: 1 + len(split[1]) // most_rows(problem)]), splits)
         self.rows = np.concatenate([fold.test for fold in folds])
-        self.judge = Judge(problem, self.rows, np.concatenate([_run(fold, Finish())[0] for fold in folds]))
+        baseline = np.concatenate([_run(fold, Finish())[0] for fold in folds])
+        self.judge = Judge(problem, self.rows, baseline, np.concatenate([_sound(fold) for fold in folds]))
         self.first = tuple(folds)
 
     def fold(self, train: Indices, test: Indices, derived: tuple[Derived, ...] = ()) -> Fold:
@@ -93,6 +95,13 @@ def _run(fold: Fold, finish: Finish) -> tuple[Array, float]:
     equations = as_equations(solution, finish)
     predicted = predict_with(as_map(solution, Grid(1, solution.mixture.size)), equations, fold.test_matrix)
     return predicted, float(equations.coef.any(axis=1).sum(axis=1)[solution.regime].mean())
+
+
+def _sound(fold: Fold) -> Mask:
+    """False for test rows with a far cell in a column that has spikes."""
+    spiky = fold.sheet.terms[fold.sheet.spikes > 0]
+    distance = abs(fold.test_matrix[:, spiky] - fold.sheet.centre[spiky]) / fold.sheet.scale[spiky]
+    return np.asarray(~(distance > SPIKE).any(axis=1))
 
 
 def _enough(problem: Problem) -> tuple[Split, ...]:
