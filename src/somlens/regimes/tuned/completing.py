@@ -30,6 +30,6 @@ def _on_ordinary_rows(
     regime, used = regime_map.nearest(matrix), equations.used
     cells = matrix[:, used]
     beyond = (cells < equations.lower[:, used][regime]) | (cells > equations.upper[:, used][regime])
-    kept = ~(beyond & equations.coef.any(axis=1)[:, used][regime]).any(axis=1)
+    kept = ~(beyond & np.asarray(equations.coef.any(axis=1))[:, used][regime]).any(axis=1)
     kept &= abs(equations.scores(matrix, regime)[:, 0] - target) <= limit
     return work(matrix[kept], target[kept], weight[kept])

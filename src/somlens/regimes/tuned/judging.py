@@ -32,7 +32,7 @@ class Judge:
     def losses(self, predicted: Array) -> Vector:
         """Per row, weighted so that they add up to the mean. Errors are capped, or spikes would drown the rest."""
         if self.classes:
-            return self.say * log_losses(predicted, self.measured)
+            return np.asarray(self.say * log_losses(predicted, self.measured))
         return np.asarray(self.say * np.minimum(abs(predicted - self.measured), self.limit) ** 2)
 
     def worse(self, losses: Vector, than: Vector, sureness: float) -> bool:
