@@ -85,9 +85,10 @@ def _sample(rows: Rows) -> tuple[Indices, Vector, float]:
         return rows.chosen, rows.weight[rows.chosen], 1.0
     labels, random = rows.target[rows.chosen], np.random.default_rng(0)
     classes = sorted(filter(len, (rows.chosen[labels == label] for label in range(len(rows.shares)))), key=len)
-    kept, weights = [], []
+    kept: list[Indices] = []
+    weights = []
     for done, own in enumerate(classes):
-        room = (most - sum(map(len, kept))) // (len(classes) - done)
+        room = (most - sum(len(part) for part in kept)) // (len(classes) - done)
         kept.append(np.sort(random.choice(own, min(room, len(own)), replace=False)))
         weights.append(rows.weight[kept[-1]] * rows.weight[own].sum() / rows.weight[kept[-1]].sum())
     return np.concatenate(kept), np.concatenate(weights), len(kept[0]) / len(classes[0])
