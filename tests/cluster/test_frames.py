@@ -49,6 +49,15 @@ def test_equations_and_scores_come_from_every_row(method, tmp_path, monkeypatch)
     assert_array_equal(load(tmp_path / "large.somlens").predict(table), model.predict(table))
 
 
+def test_spikes_do_not_bend_the_tuned_equations():
+    table = plant()
+    table.loc[::400, "heat"] = 500
+    table.loc[7::400, "quality"] = -900
+    model = fit(table, method="tuned", derive=None)
+    assert_allclose(np.sort(model.coef_[:, 1]), np.sort(SLOPES), atol=0.03)
+    assert model.model_.equations.upper[:, 1].max() < 20
+
+
 def test_a_classic_maps_units_end_at_the_mean_of_all_their_rows():
     table = plant()
     model = fit(table)

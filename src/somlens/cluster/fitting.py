@@ -23,6 +23,7 @@ from somlens.regimes.preparing import Prepared, prepare
 from somlens.regimes.problem import Fit, Problem, Settings
 from somlens.regimes.refit import recentre_map, refit_in_parts
 from somlens.regimes.scoring import usual_target
+from somlens.regimes.tuned.completing import refit_without_spikes
 from somlens.regimes.validation import choose_validation
 from somlens.tables.screening import identifiers
 
@@ -82,20 +83,20 @@ def _fit_large(parts: Parts, drawn: Drawn, prepared: Prepared, weight: Vector, s
     reader = Reader(prepared.encoder, prepared.target, _weight_factors(problem, weight[prepared.rows]))
     holdout = Holdout.of(sample, problem, prepared.encoder, settings.seed)
 
-    def completed(fit: Fit, stage: str, chosen: Any = None) -> Predictor:
+    def completed(own: Problem, fit: Fit, stage: str, chosen: Any = None) -> Predictor:
         encoder = prepared.encoder.with_steps(*fit.derived)
         total = replace(reader, encoder=encoder).total(parts, stage, chosen)
-        # A tuned map's units stand where they predict best, which is not at the mean of their rows.
-        moves = settings.method == "classic" and fit.map.grid.size > 1
-        regime_map = recentre_map(fit.map, total) if moves else fit.map
         scale = Basis.standard(encoder.encode(sample.inputs), np.arange(len(sample)), problem.weight).scale
+        if settings.method == "tuned":  # its units stand where they predict best, not at the mean of their rows
+            return Predictor(encoder, fit.map, refit_without_spikes(own, fit, scale, total))
+        regime_map = recentre_map(fit.map, total) if fit.map.grid.size > 1 else fit.map
         return Predictor(encoder, regime_map, refit_in_parts(regime_map, fit.equations, scale, total))
 
     fit = run_method(problem, settings)
-    final = completed(fit, EQUATIONS)
+    final = completed(problem, fit, EQUATIONS)
     training = _training_part(problem, sample, settings.seed)
     rivals = {
-        name: completed(run_method(training, own), TESTING, lambda part: holdout.sides(part)[0])
+        name: completed(training, run_method(training, own), TESTING, lambda part: holdout.sides(part)[0])
         for name, own in {"model": settings, "one equation": replace(settings, shape=(1, 1), derive=None)}.items()
     }
     fit = replace(fit, map=final.map, equations=final.equations)
