@@ -12,7 +12,7 @@ QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
-PATIENCE = 120_000  # ms: a first fit compiles its kernels
+PATIENCE = 90_000  # ms: a first fit compiles its kernels
 
 
 @contextmanager

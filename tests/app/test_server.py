@@ -47,6 +47,11 @@ def test_the_printed_link_opens_the_page(app):
     assert answer.headers["content-security-policy"] == "frame-ancestors 'none'"
 
 
+def test_the_link_given_to_the_browser_works_once(app):
+    first, second = (httpx.get(app.single_use_link, trust_env=False, follow_redirects=True) for _ in range(2))
+    assert (first.status_code, first.url, second.status_code) == (200, app.link, 403)
+
+
 @pytest.mark.parametrize("token", ["", "wrong", "µ"])
 def test_every_route_needs_the_token(app, client, token):
     del client.headers[TOKEN_HEADER]

@@ -50,6 +50,7 @@ def test_the_map_shows_the_values_asked_for():
 def test_untested_weak_and_empty_regimes_look_different():
     model = page_models.numbers((2, 2)).model_
     changed = {"rows": [50, 50, 0, 50], "test_rows": [50, 0, 0, 50], "test_rmse": [99, np.nan, np.nan, 0.1]}
+    changed["test_r2"] = [-5, np.nan, np.nan, 0.9]
     regimes = model.evidence.regimes | {name: np.array(values, float) for name, values in changed.items()}
     model = replace(model, evidence=replace(model.evidence, regimes=regimes, in_time=True))
     *marks, _, tiles = figure(model, "map", colour="test_rmse").data
@@ -125,3 +126,4 @@ def test_long_labels_stay_apart_and_close_values_too():
     names = [f"{'x' * 40}{digit}{'y' * 40}" for digit in "123"]
     assert len(set(style.labels(names))) == 3
     assert style.span(99.95, 99.97) == "99.95 to 99.97"
+    assert style.written(np.array([44, 38.62, 0.0012, 0, np.nan])) == ["44.0", "38.6", "0.0012", "0.0", "–"]

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOST = "127.0.0.1"
@@ -16,13 +16,14 @@ HEADERS = [
 ]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Guard:
     """The token travels in the link and in a header. A cookie would also go to every other port of this machine."""
 
     app: ASGIApp
     port: int
     token: str
+    ticket: str | None  # buys the token once: other users can read the command line that starts the browser
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -30,18 +31,26 @@ class Guard:
                 message["headers"] = [*message["headers"], *HEADERS]
             await send(message)
 
-        objection = self._objection(HTTPConnection(scope))
-        answer = PlainTextResponse(objection, status_code=403) if objection else self.app
-        await answer(scope, receive, send_with_headers)
+        await self._answer(HTTPConnection(scope))(scope, receive, send_with_headers)
 
-    def _objection(self, request: HTTPConnection) -> str | None:
+    def _answer(self, request: HTTPConnection) -> ASGIApp:
         host = request.headers.get("host", "")
         # Another name for this address is how a web page would reach it (DNS rebinding).
         if (host if ":" in host else f"{host}:80") not in (f"{HOST}:{self.port}", f"localhost:{self.port}"):
-            return f"somlens answers only at {HOST}:{self.port}."
+            return _refusal(f"somlens answers only at {HOST}:{self.port}.")
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
-            return "somlens answers only its own page."
-        given = request.headers.get(TOKEN_HEADER) or request.query_params.get("token", "")
-        if not secrets.compare_digest(given.encode(), self.token.encode()):
-            return "Open the whole link that `somlens app` printed. It is new each time that the app starts."
-        return None
+            return _refusal("somlens answers only its own page.")
+        if self.ticket and _same(request.query_params.get("ticket", ""), self.ticket):
+            self.ticket = None
+            return RedirectResponse(f"/?token={self.token}")
+        if not _same(request.headers.get(TOKEN_HEADER) or request.query_params.get("token", ""), self.token):
+            return _refusal("Open the whole link that `somlens app` printed. It is new each time that the app starts.")
+        return self.app
+
+
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(), secret.encode())
+
+
+def _refusal(reason: str) -> PlainTextResponse:
+    return PlainTextResponse(reason, status_code=403)

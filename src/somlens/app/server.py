@@ -22,6 +22,7 @@ from somlens.errors import InputError
 @dataclass(frozen=True)
 class Running:
     link: str
+    single_use_link: str
     workspace: Workspace
     thread: threading.Thread
 
@@ -31,7 +32,7 @@ def serve(port: int = 0, open_browser: bool = True) -> None:
     with running(port) as app, suppress(KeyboardInterrupt):
         print(f"somlens is running on this computer only. Press Ctrl+C to stop it.\n\n    {app.link}\n", flush=True)
         if open_browser:
-            webbrowser.open(app.link)
+            webbrowser.open(app.single_use_link)
         while app.thread.is_alive():
             app.thread.join(0.5)  # on Windows, Ctrl+C does not end a wait that has no limit
 
@@ -43,17 +44,22 @@ def running(port: int = 0, upload_limit: int = UPLOAD_LIMIT) -> Iterator[Running
         _listen(port) as listener,
         tempfile.TemporaryDirectory(prefix="somlens-", ignore_cleanup_errors=True) as folder,
     ):
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+        port, token, ticket = listener.getsockname()[1], secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         app = Starlette(routes=ROUTES, exception_handlers=PROBLEMS, max_body_size=upload_limit)
         app.state.workspace = workspace = Workspace(Path(folder))
         app.state.upload_limit = upload_limit
-        quiet = {"log_config": None, "access_log": False}  # an access log would hold the token
-        config = uvicorn.Config(Guard(app, port, token), lifespan="off", ws="none", proxy_headers=False, **quiet)  # type: ignore[arg-type]
+        guarded = Guard(app, port, token, ticket)
+        # An access log would hold the token.
+        config = uvicorn.Config(
+            guarded, lifespan="off", ws="none", proxy_headers=False, log_config=None, access_log=False
+        )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
-            yield Running(f"http://{HOST}:{port}/?token={token}", workspace, thread)
+            yield Running(
+                f"http://{HOST}:{port}/?token={token}", f"http://{HOST}:{port}/?ticket={ticket}", workspace, thread
+            )
         finally:
             workspace.cancel()
             server.should_exit = True

@@ -56,7 +56,7 @@ def use(workspace: Workspace) -> str:
     from somlens.export.files import DIALECTS
 
     scored = workspace.scored
-    table = scored and table_of(scored.predictions, f"Predictions for {scored.name}", most=SHOWN_PREDICTIONS, digits=4)
+    table = scored and table_of(scored.predictions, f"Predictions for {scored.name}", most=SHOWN_PREDICTIONS)
     return SITE.part(
         "use.html", workspace=workspace, table=table, dialects=DIALECTS, command=View(workspace.model).command
     )

@@ -35,11 +35,16 @@ def scores_chart(view: View) -> Chart:
     bars |= {"text": list(map(number, errors.values())), "textposition": "outside", "cliponaxis": False}
     bars |= {"marker": {"color": [BLUE if name == "model" else "#c9d3db" for name in errors]}, "textfont": {"size": 14}}
     blind = "the classes' shares" if view.classes else "the mean"
+    meaning = (
+        "Log loss grows with wrong and unsure answers"
+        if view.classes
+        else f"{view.error} is the size of a typical miss"
+    )
     return chart(
         "Error on unseen rows",
-        f'{view.error[0].upper()}{view.error[1:]}: shorter is better. "No model" always predicts {blind}.',
+        f'{meaning}, so shorter is better. "No model" always predicts {blind}.',
         [bars],
-        height=12 + 42 * len(errors),
+        height=12 + 36 * len(errors),
         margin=margin(style.room_for(names) + 8, 60, 6, 6),
         xaxis={"visible": False, "fixedrange": True, "rangemode": "tozero"},
         yaxis={"type": "category", "autorange": "reversed", "fixedrange": True, "tickfont": {"color": INK, "size": 13}},

@@ -68,7 +68,7 @@ def map_chart(view: View, colouring: Colouring) -> Chart:
             f"{top}<br>{lines(name, width, 3 if tiling.step >= 125 else 2)}"
             for top, name in zip(captions, view.model.names, strict=True)
         ]
-    note = "Each tile is a regime, with its number on top, and neighbours are alike."
+    note = "Each tile is a regime, and neighbours are alike."
     note += " A shrunken one should not be trusted." if any(mark.units.any() for mark in marks) else ""
     return tiled_map("The map of regimes", note, tiling, colouring, about, captions, marks)
 

@@ -1,6 +1,7 @@
 """How every chart looks, and how users' words get into one."""
 
 import html
+import math
 import textwrap
 from collections.abc import Iterable
 from typing import Any
@@ -157,6 +158,18 @@ def digits_for(values: Array) -> int:
     if not known.size or not np.ptp(known):
         return 3
     return int(np.clip(2.5 + np.log10(np.abs(known).max() / np.ptp(known)), 3, 12))
+
+
+def written(values: Array) -> list[str]:
+    """Numbers with the same decimals, so that they line up, but for any that would lose its meaning so."""
+    digits, sizes = digits_for(values), np.abs(values[np.isfinite(values) & (values != 0)])
+    decimals = max(0, digits - 1 - math.floor(math.log10(np.median(sizes)))) if (sizes % 1).any() else 0
+
+    def write(value: float) -> str:
+        lines_up = decimals <= 5 and (value == 0 or 10.0**-decimals <= abs(value) < 1e12)
+        return f"{value + 0.0:,.{decimals}f}" if lines_up else number(value, digits)
+
+    return [write(value) if math.isfinite(value) else "–" for value in values.tolist()]
 
 
 def span(low: float, high: float) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from plotly.colors import sample_colorscale
 
 from somlens.explorer.maps import measures
-from somlens.explorer.style import BLANK, SEQUENTIAL, digits_for
+from somlens.explorer.style import BLANK, SEQUENTIAL, digits_for, written
 from somlens.explorer.view import View
 from somlens.model.summaries import driver_sentences, equation_text, error_name, headline
 from somlens.model.wording import counted, number
@@ -86,17 +86,18 @@ def summarise(view: View) -> Summary:
     )
 
 
-def table_of(frame: pd.DataFrame, title: str, note: str = "", most: int = MOST_TABLE_ROWS, digits: int = 3) -> Table:
-    def cell(value: Any) -> str:
-        if pd.isna(value):
-            return "–"
-        if isinstance(value, bool | np.bool_):
-            return "yes" if value else ""
-        return number(value, digits) if isinstance(value, float) else str(value)
-
+def table_of(frame: pd.DataFrame, title: str, note: str = "", most: int = MOST_TABLE_ROWS) -> Table:
     note += f" The first {most} of {len(frame):,} are shown." if len(frame) > most else ""
-    rows = [list(map(cell, row)) for row in frame.head(most).itertuples(index=False)]
-    return Table(title, note, list(map(str, frame.columns)), [kind.kind in "iuf" for kind in frame.dtypes], rows)
+    columns = [_cells(column) for _, column in frame.head(most).items()]
+    numeric = [kind.kind in "iuf" for kind in frame.dtypes]
+    return Table(title, note, list(map(str, frame.columns)), numeric, list(map(list, zip(*columns, strict=True))))
+
+
+def _cells(column: pd.Series) -> list[str]:
+    if column.dtype.kind == "f":
+        return written(column.to_numpy(float, na_value=np.nan))
+    words = {True: "yes", False: ""} if column.dtype.kind == "b" else {}
+    return ["–" if pd.isna(value) else words[value] if words else str(value) for value in column]
 
 
 def _subsets(view: View) -> list[Table]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,11 @@ from somlens.explorer.style import (
     Trace,
     aside,
     chart,
-    digits_for,
     margin,
     span,
     text,
+    written,
 )
-from somlens.model.wording import number
 from somlens.som.grid import Grid
 
 MAP_WIDTH, MAP_HEIGHT, LARGEST_TILE = 456, 430, 150  # pixels
@@ -51,8 +50,9 @@ class Colouring:
 
     @cached_property
     def shown(self) -> list[str]:
-        write = f"{{:{self.percent}}}".format if self.share else partial(number, digits=digits_for(self.values))
-        return [write(value) if math.isfinite(value) else "–" for value in self.values.tolist()]
+        if not self.share:
+            return written(self.values)
+        return [f"{value:{self.percent}}" if math.isfinite(value) else "–" for value in self.values.tolist()]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 from somlens.arrays import Array, Indices, Matrix
 from somlens.explorer.style import text, with_unit
 from somlens.model.cells import label_of
-from somlens.model.drivers import driver_of, gains
+from somlens.model.gains import driver_of, gains
 from somlens.model.model import Model
 from somlens.model.summaries import driver_table, error_name, regime_table
 
@@ -46,7 +46,10 @@ class View:
     @cached_property
     def trust(self) -> dict[str, str]:
         """The words for each verdict."""
-        return TRUST | ({"untested": "Not seen in the test period"} if self.model.evidence.in_time else {})
+        if not self.model.evidence.in_time:
+            return TRUST
+        glimpsed = self.regimes["test_rows"][self.regimes["trust"] == "untested"].any()
+        return TRUST | {"untested": f"{'Hardly' if glimpsed else 'Not'} seen in the test period"}
 
     @cached_property
     def classes(self) -> list[str]:
