@@ -4,14 +4,16 @@ from typing import Any
 
 import pandas as pd
 
-from somlens.cli.screen import say, say_all, show_table
+from somlens.cli.screen import say, say_all, say_points, show_table
 from somlens.model import summaries
 from somlens.model.model import Model
 from somlens.model.wording import counted, number
 
-MOST_REGIMES = 12
+MOST_REGIMES = 8
 MOST_DRIVERS = 3
 MOST_LINES = 8
+MOST_TERMS = 16
+MOST_NOTICES = 16
 WORST_SAMPLES = 5
 
 
@@ -23,9 +25,8 @@ def show_answer(model: Model) -> None:
         _show_regimes(model) if len(model.names) > 1 else _show_equation(model)
     if notices := model.evidence.notices:
         _section("What was done to the data")
-        say_all((f"- {notice}" for notice in notices[: 2 * MOST_LINES]), "dim")
-        if (more := len(notices) - 2 * MOST_LINES) > 0:
-            say(f"- The report has {more:,} more.", "dim")
+        more = len(notices) - MOST_NOTICES
+        say_points([*notices[:MOST_NOTICES], f"The report has {more:,} more."] if more > 1 else notices, "dim")
     say()
 
 
@@ -39,14 +40,14 @@ def _show_headline(model: Model, lines: list[str]) -> None:
     say_all((f"Warning: {line}" for line in warnings), "yellow")
     answer, *rest = (line for line in lines if line not in warnings)
     say(answer, "bold")
-    say_all(rest)
+    say_points(rest)
 
 
 def _show_equation(model: Model) -> None:
     if sentences := summaries.driver_sentences(model, 0):
         _section("Drivers")
-        say_all(sentences[:MOST_LINES])
-    if len(model.equations.used) <= 2 * MOST_LINES and len(model.target.classes) <= 2:
+        say_points(sentences[:MOST_LINES])
+    if len(model.equations.used) <= MOST_TERMS and len(model.target.classes) <= 2:
         _section("Equation")
         say(summaries.equation_text(model, 0))
 
@@ -56,7 +57,9 @@ def _show_regimes(model: Model) -> None:
     if model.evidence.event == 0:  # speak of the rarer class throughout
         drivers["effect"] *= -1
     used = regimes[regimes["rows"] > 0]
-    shown = used.nlargest(MOST_REGIMES, "rows").sort_index()
+    level = used[f"share_{model.target.classes[0]}" if model.target.classes else "target_mean"]
+    notable = pd.Index([level.idxmin(), level.idxmax(), *used["rows"].nlargest(MOST_REGIMES).index]).unique()
+    shown = used.loc[notable[:MOST_REGIMES]].sort_index()
     error = summaries.error_name(model)
     scores = zip(shown[f"test_{error}"], shown["trust"], strict=True)
     table: dict[str, Any] = {
@@ -72,7 +75,7 @@ def _show_regimes(model: Model) -> None:
     doubt = " A ? marks one that may be chance." if any("?" in "".join(top) for top in table["top drivers"]) else ""
     say(f"Beside each driver is the change in {_output(model)} over its usual range.{doubt}", "dim")
     if len(shown) < len(used):
-        say(f"These are the largest; the report has all {counted(len(used), 'regime')}.", "dim")
+        say(f"These are the largest and the two extremes; the report has all {counted(len(used), 'regime')}.", "dim")
 
 
 def _level(model: Model, regimes: pd.DataFrame) -> dict[str, object]:
@@ -118,6 +121,6 @@ def _show_calibration(model: Model) -> None:
 
     _show_headline(model, spectra_headline(model))
     say()
-    show_table(score_table(model).reset_index())
+    show_table(score_table(model))
     _section("The samples that fit worst")
     show_table(sample_table(model).head(WORST_SAMPLES))

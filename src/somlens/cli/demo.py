@@ -2,12 +2,13 @@
 
 import sys
 import webbrowser
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from somlens.cli.fit import fit_and_show, model_writers
-from somlens.cli.screen import deliver, say, say_command, working
-from somlens.jobs.options import command_line
+from somlens.cli.screen import deliver, say, say_command, show_table, working
+from somlens.jobs.options import FitOptions, command_line
 from somlens.jobs.outputs import check_outputs
 
 
@@ -33,9 +34,23 @@ def demo(name: Literal["concrete", "plant", "dryer", "tecator"] = "concrete", /,
     say_command("The same by hand:", command_line(data, options))
     say()
     model = fit_and_show(data, options)
+    if options.method == "classic":
+        _show_default(data, options)
     with working():
         scores = score_table(model, read_for_model(model, options.test or data))
     delivered = deliver(model_writers(model, output, page) | {table: lambda path: write_table(scores, path)})
     if delivered and browser and sys.stdout.isatty():
         webbrowser.open(page.resolve().as_uri())
     return 0 if delivered else 1
+
+
+def _show_default(data: Path, options: FitOptions) -> None:
+    """The spectra demo repeats a paper, whose method is not the one to use."""
+    from somlens.jobs.fitting import fit_files
+    from somlens.model.spectra_summary import score_table
+
+    with working():
+        model = fit_files(data, replace(options, method="tuned")).model_
+    say("That was the published method. Without --method classic, the same spectra give:", "bold")
+    show_table(score_table(model))
+    say()

@@ -7,6 +7,7 @@ from somlens.cli.arguments import AS_FOUND, OptionalOutput, Reading, options_gro
 from somlens.cli.screen import deliver, say, working
 from somlens.jobs.options import ClassicOptions, ColumnOptions, FitOptions, MethodOptions, SpectraOptions, TimeOptions
 from somlens.jobs.outputs import Writer, check_outputs, free_path
+from somlens.jobs.size import wants_cluster
 
 if TYPE_CHECKING:
     from somlens.model.model import Model
@@ -42,7 +43,8 @@ def fit(
         output, report = (free_path(Path(f"{data.resolve().stem}.{ending}")) for ending in ("somlens", "html"))
     check_outputs([output, report], [data, options.lab, options.test])
     model = fit_and_show(data, options)
-    if model.evidence.in_time and not (options.lags or model.encoder.has_lags or options.lab or model.evidence.spectra):
+    settled = options.lags or options.window or options.lab or model.evidence.spectra
+    if model.evidence.in_time and not settled and not wants_cluster(data, options.scheduler):
         say("Inputs may act with a delay; --lags auto looks for that.", "dim")
     return 0 if deliver(model_writers(model, output, report)) else 1
 

@@ -40,6 +40,20 @@ def say_all(lines: Iterable[str], style: str = "") -> None:
         say(line, style)
 
 
+def say_points(lines: Iterable[str], style: str = "") -> None:
+    """A list, whose long lines stay clear of its dashes."""
+    from rich.table import Table
+
+    if not (console := _console()).is_terminal:
+        return say_all(f"- {line}" for line in lines)
+    points = Table.grid(padding=(0, 1))
+    points.add_column()
+    points.add_column(overflow="fold")
+    for line in lines:
+        points.add_row(_text("-", style), _text(line, style))
+    console.print(points)
+
+
 def say_command(label: str, command: str) -> None:
     """A line that is never broken, so that it can be copied."""
     _console().print(_text(f"{label} "), _text(command, "cyan"), sep="", soft_wrap=True)

@@ -17,6 +17,7 @@ from somlens.model.explaining import top_reasons
 from somlens.model.intervals import predict_interval
 from somlens.model.model import Model
 from somlens.model.novelty import novelty_reasons
+from somlens.model.spectra_summary import check_axis
 from somlens.model.wording import counted
 from somlens.progress import announce
 from somlens.tables.options import ReadOptions
@@ -45,7 +46,7 @@ def read_measured(
 
 
 def prepare_for_model(model: Model, data: pd.DataFrame, lab: pd.DataFrame | None) -> Sheet:
-    job = _job(model)
+    job, data = _job(model), _on_axis(model, data)
     time = model.encoder.time or job.get("time")
     options = FitOptions(
         target=model.target.name,
@@ -64,11 +65,7 @@ def prepare_for_model(model: Model, data: pd.DataFrame, lab: pd.DataFrame | None
 def score_table(model: Model, frame: pd.DataFrame, *, coverage: float = 0.9, reasons: int = 0) -> pd.DataFrame:
     """A row for each row of `frame`, in its order. `attrs["notices"]` says what a user should know of them."""
     announce("Predicting")
-    if model.evidence.spectra:
-        from somlens.model.spectra_summary import check_axis
-
-        check_axis(model, frame)
-    sheet = Sheet.of(frame)
+    sheet = Sheet.of(_on_axis(model, frame))
     labels = sheet.rows[_label_columns(model, sheet.rows)]
     rows = _onto_grid(model, sheet)
     table = sheet.frame()
@@ -86,6 +83,10 @@ def score_table(model: Model, frame: pd.DataFrame, *, coverage: float = 0.9, rea
 
 def _job(model: Model) -> dict[str, Any]:
     return dict(model.settings.get("job", {}))
+
+
+def _on_axis(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
+    return check_axis(model, frame) if model.evidence.spectra else frame
 
 
 def _label_columns(model: Model, frame: pd.DataFrame) -> list[str]:
