@@ -38,17 +38,22 @@ class Drivers:
             "hovertext": [self._about(*parts) for parts in zip(*(found[name] for name in _ABOUT), strict=True)],
             "hoverinfo": "text",
         }
-        note = "Bars show the change over each input's usual range, with a 95% interval. A pale bar may be chance."
+        note = "The change over an input's usual range, and its 95% interval. Pale may be chance."
         if len(every) > MOST_DRIVERS:
-            note += f" These are the largest {MOST_DRIVERS} of {len(every):,}."
+            note += f" Largest {MOST_DRIVERS} of {len(every):,}."
         elif every.empty:
             note = "This equation has no inputs: it gives every row the same prediction."
         layout = _by_input(max(len(effect), 1), style.room_for(self._shown))
         xaxis = axis(
             f"Change in {style.shorten(self.view.outputs[self.output], 30)}", zeroline=True, zerolinecolor=MUTED
         )
-        drawn = chart(f"What goes with {style.shorten(self.view.subject, 50)}", note, [bars], xaxis=xaxis, **layout)
-        return _paired(drawn, min(len(effect) + MOST_DRIVERS // 2, len(self._shown)), 36)
+        # One wild interval would squeeze every bar, so it runs off the chart.
+        reach = 1.8 * float(np.abs(effect).max(initial=0)) or 1.0
+        clipped = {"autorangeoptions": {"clipmin": -reach, "clipmax": reach}}
+        drawn = chart(
+            f"What goes with {style.shorten(self.view.subject, 50)}", note, [bars], xaxis=xaxis | clipped, **layout
+        )
+        return _paired(drawn, min(len(effect) + MOST_DRIVERS // 2, len(self._shown)), 36, xaxis=xaxis)
 
     def _about(self, feature: str, unit: str, effect: float, slope: float, low: float, high: float, sure: bool) -> str:
         interval = f" ({number(low)} to {number(high)})" if np.isfinite(low) else ""
@@ -175,6 +180,6 @@ def _by_input(rows: int, left: float, row: int = ROW, bottom: int = 46) -> dict[
     return {"height": 28 + bottom + rows * row, "margin": margin(left, bottom=bottom), "yaxis": yaxis, "bargap": 0.35}
 
 
-def _paired(drawn: Chart, rows: int, row: int) -> Chart:
+def _paired(drawn: Chart, rows: int, row: int, **changes: Any) -> Chart:
     margins = drawn["layout"]["margin"]
-    return style.pairable(drawn, height=margins["t"] + margins["b"] + max(rows, 1) * row)
+    return style.pairable(drawn, height=margins["t"] + margins["b"] + max(rows, 1) * row, **changes)

@@ -70,11 +70,11 @@ def chart(title: str, note: str, traces: Iterable[Trace], **layout: Any) -> Char
     return {"data": list(traces), "layout": defaults | layout}
 
 
-def pairable(drawn: Chart, height: int | None = None) -> Chart:
+def pairable(drawn: Chart, height: int | None = None, **changes: Any) -> Chart:
     """Say that a second regime's traces may join this chart's, and how its layout then changes."""
     own = drawn["layout"]
     room = {"margin": own["margin"] | {"t": own["margin"]["t"] + 20}, "height": (height or own["height"]) + 20}
-    own["meta"]["paired"] = room  # for a legend of two lines
+    own["meta"]["paired"] = room | changes  # for a legend of two lines
     return drawn
 
 

@@ -97,9 +97,9 @@ const FORMS = {
   rename: (form) => attempt(form, async () => {
     await ask("rename", { regime, name: new FormData(form).get("name") });
     outdate("trial", "use");
-    const { top } = one("#chosen").getBoundingClientRect();
+    const { top } = one("#regimes").getBoundingClientRect();
     await OPENERS.report();
-    scrollBy(0, one("#chosen").getBoundingClientRect().top - top);
+    scrollBy(0, one("#regimes").getBoundingClientRect().top - top);
     one("#rename input").focus({ preventScroll: true });
   }),
 };
