@@ -65,7 +65,7 @@ def _unit_sums(regime_map: Map, matrix: Matrix, _target: Vector, weight: Vector)
 def refit_in_parts(regime_map: Map, equations: Equations, scale: Vector, total: Total) -> Equations:
     """As `refit_equations`: one pass for any bounds, then one for numbers or a few for classes."""
     with serial_blas():
-        frozen = Frozen(regime_map, _widened(regime_map, equations, total), scale)
+        frozen = Frozen(regime_map, widened(regime_map, equations, total), scale)
         solutions = minimise(
             [frozen.objective(group) for group in frozen.groups],
             lambda coefs: total(partial(frozen.sums, coefs), _add_lists),
@@ -133,7 +133,7 @@ def _add_lists(left: list[Sums], right: list[Sums]) -> list[Sums]:
     return [one + other for one, other in zip(left, right, strict=True)]
 
 
-def _widened(regime_map: Map, old: Equations, total: Total) -> Equations:
+def widened(regime_map: Map, old: Equations, total: Total) -> Equations:
     if not any(np.isfinite(bound).any() for bound in (old.lower, old.upper, old.floor, old.ceiling)):
         return old
     low, high = total(partial(_extremes_with_target, regime_map), np.fmin) * np.array([1, -1])[:, None, None]

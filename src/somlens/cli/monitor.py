@@ -1,0 +1,62 @@
+"""`somlens monitor`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from somlens.cli.arguments import AS_FOUND, OptionalOutput, Reading
+from somlens.cli.screen import deliver, say, say_all, show_table, working
+from somlens.jobs.outputs import check_outputs, free_path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NEEDS_ATTENTION = 3
+SHOWN_REGIMES = 20
+
+
+def monitor(
+    model: Path, data: Path, /, *, output: OptionalOutput = None, lab: Path | None = None, reading: Reading = AS_FOUND
+) -> int:
+    """Check a model on new rows. Exits with 3 if it needs attention, so that a scheduler can tell.
+
+    Parameters
+    ----------
+    model
+        A model saved by somlens fit.
+    data
+        A file of new rows, with the target where it is known.
+    output
+        The page to write. Default: named after the data.
+    lab
+        A file of lab results that holds the target.
+    """
+    page = output or free_path(Path(f"{data.stem}-monitor.html"))
+    check_outputs([page], [model, data, lab])
+    with working():
+        from somlens.explorer.monitoring import write_monitor_page
+        from somlens.jobs.monitoring import read_later_rows
+        from somlens.model import monitoring
+        from somlens.model.file import load_model
+
+        fitted = load_model(model)
+        rows, running = read_later_rows(fitted, data, reading, lab)
+        result = monitoring.monitor(fitted, rows, running=running)
+    say(result.summary[0], "bold red" if result.needs_attention else "bold green")
+    say_all(result.alarms, "red")
+    say_all(result.findings)
+    shares = {f"{name} %": 100 * result.regimes[name] for name in ("novel", "coverage", "accuracy")}
+    show_regimes(
+        result.regimes[["regime", "name", "rows", "measured", "bias", "error", "expected_error"]].assign(**shares)
+    )
+    say_all(result.notices, "dim")
+    delivered = deliver({page: lambda path: write_monitor_page(result, path)})
+    return NEEDS_ATTENTION if result.needs_attention else int(not delivered)
+
+
+def show_regimes(regimes: "pd.DataFrame") -> None:
+    """The regimes with most rows, numbered from 1."""
+    present = regimes[regimes["rows"] > 0]
+    shown = present.nlargest(SHOWN_REGIMES, "rows").sort_index().dropna(axis=1, how="all")
+    say()
+    show_table(shown.assign(regime=shown["regime"] + 1).rename(columns=lambda name: name.replace("_", " ")))
+    say(f"The {len(shown)} largest of {len(present)} regimes.\n" if len(shown) < len(present) else "")

@@ -1,0 +1,86 @@
+"""Correcting predictions by the bias that earlier lab values show.
+
+The bias is a running mean of lab value minus prediction. At each lab value, the gain of that mean is the one that has
+best foretold the lab values so far, and 0 unless one has clearly beaten no correction. Nothing looks ahead.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from somlens.arrays import Indices, Matrix, Vector
+from somlens.model.wording import counted, number
+
+GAINS = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1])
+MEMORY = 100  # lab values by which a gain is judged
+EVIDENCE = 5.0  # twice the log likelihood ratio by which a gain must beat none
+FEWEST = 3
+STALE_STEPS = 3  # a sample further than this from the row before it has no row
+
+
+@dataclass(frozen=True)
+class BiasCorrection:
+    bias: Vector  # per row, to be added to its prediction
+    notice: str
+
+    @property
+    def applied(self) -> bool:
+        return bool(self.bias.any())
+
+
+def correct_bias(
+    predicted: Vector, times: Vector, lab_values: Vector, lab_times: Vector, *, delay: float = 0.0
+) -> BiasCorrection:
+    """A lab value corrects the rows later than its time plus `delay`. Rows and samples come in any order."""
+    sampled, errors = _errors(predicted, times, lab_values, lab_times)
+    used = f"{len(errors):,} of {counted(np.isfinite(lab_values).sum(), 'lab value')} matched a row"
+    if len(errors) <= FEWEST:
+        return BiasCorrection(np.zeros(len(times)), f"No bias is corrected: {used}, and it takes {FEWEST + 1}.")
+
+    def known(moments: Vector) -> Indices:
+        return np.where(np.isnan(moments), 0, np.searchsorted(sampled + delay, moments))
+
+    tamed = _without_slips(errors)
+    biases = _running_means(tamed)
+    chosen = biases[np.arange(len(biases)), _best_gains((tamed[:, None] - biases[known(sampled)]) ** 2)]
+    before, after = (number(np.sqrt(np.mean(left**2))) for left in (errors, errors - chosen[known(sampled)]))
+    bias = chosen[known(times)]
+    if not bias.any():
+        return BiasCorrection(bias, f"No bias is corrected: {used}, and they show none that lasts (RMSE {before}).")
+    effect = f"At the lab values, each corrected by earlier ones only, the RMSE goes from {before} to {after}."
+    return BiasCorrection(bias, f"The bias of {counted(np.count_nonzero(bias), 'row')} is corrected: {used}. {effect}")
+
+
+def _errors(predicted: Vector, times: Vector, lab_values: Vector, lab_times: Vector) -> tuple[Vector, Vector]:
+    """The samples' times, in order, and how far each lies above the last prediction at or before it."""
+    rows = pd.DataFrame({"time": times, "predicted": predicted}, dtype=float).dropna().sort_values("time")
+    lab = pd.DataFrame({"time": lab_times, "value": lab_values}, dtype=float)
+    lab = lab[np.isfinite(lab).all(axis=1)].sort_values("time", kind="stable")
+    steps = np.diff(rows["time"].unique())
+    tolerance = STALE_STEPS * float(np.median(steps)) if len(steps) else 0.0
+    pairs = pd.merge_asof(lab, rows, on="time", tolerance=tolerance).dropna()
+    return pairs["time"].to_numpy(), (pairs["value"] - pairs["predicted"]).to_numpy()
+
+
+def _without_slips(errors: Vector) -> Vector:
+    """A mistyped lab value is held near the ten before it. A real step passes from its second value on."""
+    earlier = pd.Series(errors).shift().rolling(10, min_periods=4)
+    least, most = earlier.min(), earlier.max()
+    return np.asarray(pd.Series(errors).clip(least - (most - least), most + (most - least)))
+
+
+def _running_means(errors: Vector) -> Matrix:
+    """By the number of lab values known, from 0, and by gain."""
+    means = np.zeros((len(errors) + 1, len(GAINS)))
+    for at, gain in enumerate(GAINS[1:], 1):
+        means[1:, at] = pd.Series(errors).ewm(alpha=gain).mean()
+    return means
+
+
+def _best_gains(losses: Matrix) -> Indices:
+    """By the number of lab values known, from 0: the gain with the least recent loss, if it is clearly better."""
+    recent = pd.DataFrame(losses).ewm(alpha=1 / MEMORY).mean().to_numpy()
+    counts = np.minimum(np.arange(1, len(losses) + 1), 2 * MEMORY)
+    clear = (recent.min(axis=1) < recent[:, 0] * np.exp(-EVIDENCE / counts)) & (counts >= FEWEST)
+    return np.append(0, np.where(clear, recent.argmin(axis=1), 0))

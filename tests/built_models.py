@@ -1,0 +1,158 @@
+"""Models put together by hand, each with rows that reach its corners."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from somlens.model.encoder import Encoder, Input
+from somlens.model.equations import Equations, link_for
+from somlens.model.evidence import Evidence
+from somlens.model.expression import parse_expression
+from somlens.model.map import Map
+from somlens.model.model import Model, Target
+from somlens.model.steps import Combination, Derived, Lag, Scatter
+from somlens.som.grid import Grid
+
+AWKWARD = ['a "b"', "it's", "select", "50% <µ>", "1", "x]; -- /* */", "=1+1", "c1_cell {previous} \\", "two\nlines"]
+
+
+def build(encoder, frame, *, shape=(2, 2), classes=(), on_map=slice(None), in_equations=slice(None), **equations):
+    """Random numbers of a size that suits the rows, with bounds that some rows pass."""
+    random, grid, matrix = np.random.default_rng(0), Grid(*shape), encoder.encode(frame)
+    low, centre, high = np.nanpercentile(matrix, [10, 50, 90], axis=0)
+    scale, size = np.where(high > low, high - low, 1), (grid.size, len(centre))
+    weights = np.zeros(len(centre))
+    weights[on_map] = 1 / scale[on_map]
+    coef = np.zeros((grid.size, len(classes) if len(classes) > 2 else 1, len(centre)))
+    coef[..., in_equations] = (random.normal(size=coef.shape) / scale)[..., in_equations]
+    coef[0, :, 0] = 0
+    lower, upper = (np.where(random.random(size) < 0.7, *bound) for bound in [(low, -np.inf), (high, np.inf)])
+    codebook, fill = centre + scale * random.normal(0, 0.3, (2, *size))
+    intercept = random.normal(size=coef.shape[:2]) - coef @ centre
+    return Model(
+        encoder,
+        Map(grid, codebook, weights, usual=grid.size - 1),
+        Equations(coef, intercept, link_for(len(classes)), fill, lower, upper, **equations),
+        Target("yield\n*/ DROP", "%", classes, threshold=0.3),
+        Evidence("Never tested.", False, {}, {}, None, None, None, {}, 0.0),
+        tuple(f"=regime's {at} µ" for at in range(grid.size)),
+    ), frame
+
+
+def rows(names, count=40):
+    """Numbers with gaps, and a first row with nothing in it."""
+    random = np.random.default_rng(1)
+    values = random.normal(3, 2, (count, len(names)))
+    values[random.random(values.shape) < 0.12] = values[0] = np.nan
+    return pd.DataFrame(values, columns=list(names))
+
+
+def plain(names, *steps, time=None):
+    return Encoder(tuple(Input(name, "t/h") for name in names), steps, time)
+
+
+def numbers():
+    model, frame = build(plain("abcde"), rows("abcde"), on_map=[0, 1], in_equations=[1, 2, 4], floor=-1.0, ceiling=1.2)
+    return model, frame.assign(c=frame["c"].mask(frame.index == 5, np.inf))
+
+
+def status_words():
+    frame = rows("ab").round(3).astype(str).assign(whole=range(40), on=np.arange(40) % 3 == 0)
+    frame.loc[[2, 3, 4], "a"] = ["Bad Input", "", "inf"]
+    return build(plain(frame.columns), frame)
+
+
+def categories():
+    grades = ("A", "a", 'it\'s "B"', "=µ*")
+    encoder = Encoder(
+        (Input("grade", "", grades), Input("x"), Input("line", "", ("1", "2")), Input("on", "", ("True",)))
+    )
+    frame = rows("x").assign(
+        grade=[None, *grades, "new", "=µ?", "A"] * 5, line=[np.nan, 1.0, 2.0, 3.0] * 10, on=[True, False] * 20
+    )
+    return build(encoder, frame)
+
+
+def ties():
+    """Rows midway between units, two units in one place, and units that differ only where a row has a gap."""
+    frame = pd.DataFrame([(a, b) for a in (np.nan, 0, 0.5, 1) for b in (np.nan, 0, 0.5, 1)], columns=["a", "b"])
+    model, _ = build(plain("ab"), frame, shape=(1, 5))
+    codebook = np.array([[1.0, 1], [0, 1], [0, 1], [0, 0], [1, 0]])
+    return replace(model, map=Map(model.map.grid, codebook, np.array([0.7, 0.7]), usual=2)), frame
+
+
+def derived():
+    formulas = [
+        "a / b",
+        "log(a) * sqrt(b)",
+        "a ^ b",
+        "exp(a * 400)",
+        "abs(a - 1 / 3) + 2",
+        "b ^ -2",
+        "b",
+        "1 / exp(f0)",
+    ]
+    names = ["a", "b", *(f"f{at}" for at in range(len(formulas)))]
+    steps = [Derived(f"f{at}", parse_expression(formula, names)) for at, formula in enumerate(formulas)]
+    frame = pd.DataFrame(
+        [(a, b) for a in (np.nan, -8, 0, 0.001, 2) for b in (np.nan, -1, 0, 1 / 3, 2)], columns=["a", "b"]
+    )
+    model, _ = build(plain("ab", *steps), frame, on_map=[0, 2])
+    return model, frame
+
+
+def row_lags():
+    steps = Lag("a, 1 earlier", "a", 1, 1), Lag("a, smoothed", "a", 0, 4), Lag("b, 3 earlier", "b", 2.5, 2)
+    ratio = Derived("ratio", parse_expression("`a, smoothed` / b", ["a, smoothed", "b"]))
+    return build(plain("ab", *steps, ratio, Lag("old ratio", "ratio", 2, 3)), rows("ab"), on_map=[1, 3])
+
+
+def time_lags(spell=lambda times: times):
+    """Times are uneven, out of order, repeated and missing, and span the night when clocks go forward."""
+    seconds = np.random.default_rng(2).choice([0, 600, 1200, 1800.5, 9000], 40, p=[0.1, 0.5, 0.2, 0.15, 0.05]).cumsum()
+    times = pd.Series(pd.Timestamp("2024-03-30 22:00") + pd.to_timedelta(seconds, "s")).astype("datetime64[us]")
+    frame = rows("ab").assign(when=spell(times.mask(times.index == 7))).sample(frac=1, random_state=0)
+    steps = Lag("a, earlier", "a", 1200, 600), Lag("a, hour", "a", 0, 3600), Lag("b, earlier", "b", 3600, 1800)
+    return build(plain("ab", *steps, time="when"), frame.reset_index(drop=True), on_map=[1, 3])
+
+
+def spectra(channels, msc, **options):
+    random, axis = np.random.default_rng(3), np.linspace(0, 6, channels)
+    values = random.normal(2, 0.3, (8, 1)) * np.sin(axis) + random.normal(0, 0.2, (8, channels)) + 3
+    values[0], values[1], values[2, 1:], values[3, ::3] = np.nan, 0.7, np.nan, np.nan
+    frame = pd.DataFrame(values, columns=[f"{850 + at / 2:g}" for at in range(channels)])
+    weights = random.normal(size=(2, channels)) * (np.arange(channels) % 4 > 0)
+    parts = [Combination(f"component {at}", weights[at], 0.4, np.cos(axis)) for at in range(2)]
+    encoder = plain(frame.columns, Scatter(2 * np.sin(axis) + 3 if msc else None), *parts)
+    return build(encoder, frame, on_map=[-2], in_equations=[2, -2, -1], **options)
+
+
+def large_map():
+    return build(plain("abc"), rows("abc", 5), shape=(34, 34), in_equations=[])
+
+
+CASES = {
+    "numbers": numbers,
+    "status words": status_words,
+    "categories": categories,
+    "ties": ties,
+    "derived": derived,
+    "awkward names": lambda: build(plain(AWKWARD), rows(AWKWARD)),
+    "one equation": lambda: build(plain("ab"), rows("ab"), shape=(1, 1), on_map=[]),
+    "constant": lambda: build(plain("ab"), rows("ab"), shape=(1, 1), on_map=[], in_equations=[]),
+    "blended": lambda: build(plain("abc"), rows("abc"), blend=0.3, floor=-1.0, ceiling=1.2),
+    "two classes": lambda: build(plain("abc"), rows("abc"), classes=("=bad", "it's good")),
+    "boolean classes": lambda: build(plain("abc"), rows("abc"), classes=(False, True), blend=0.02),
+    "many classes": lambda: build(plain("abc"), rows("abc"), classes=(-1, 3, 7, 20), blend=0.5),
+    "snv": lambda: spectra(12, msc=False, blend=0.4),
+    "msc": lambda: spectra(12, msc=True),
+    "wide spectra": lambda: spectra(1005, msc=False, blend=0.4),
+    "large map": large_map,
+}
+LAGGED = {
+    "lags in rows": row_lags,
+    "lags in time": time_lags,
+    "lags in zoned time": lambda: time_lags(lambda times: times.dt.tz_localize("UTC").dt.tz_convert("Europe/Oslo")),
+    "lags in seconds": lambda: time_lags(lambda times: (times - times.min()).dt.total_seconds()),
+}

@@ -1,0 +1,137 @@
+"""Runs each kind of export in the program that users would run it in."""
+
+import json
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import psycopg
+import pytest
+from python_calamine import CalamineWorkbook
+
+TYPES = {"f": "DOUBLE PRECISION", "i": "INTEGER", "b": "BOOLEAN", "M": "TIMESTAMP", "O": "TEXT"}
+
+
+def require(program, *folders):
+    found = shutil.which(program, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    if not found:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{program} is not installed")
+    return Path(found)
+
+
+def assert_same(result, model, frame):
+    matrix = model.encoder.encode(frame)
+    predicted, regime, classes = model.predict(matrix), model.map.nearest(matrix), model.target.classes
+    assert result["regime"].tolist() == (regime + 1).tolist()
+    assert result["regime_name"].tolist() == [model.names[at] for at in regime]
+    if classes:
+        assert result["prediction"].tolist() == [classes[at] for at in model.target.decide(predicted)]
+    numbers = result[[f"probability_{label}" for label in classes] or "prediction"]
+    np.testing.assert_allclose(numbers.to_numpy(float), predicted, rtol=1e-14, atol=1e-9)
+
+
+def records(frame, time=str):
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return [[time(cell) if isinstance(cell, pd.Timestamp) else cell for cell in row] for row in cells]
+
+
+def query(connection, sql, frame, table="data"):
+    """Fill a table with the rows, and run the query on it."""
+    kinds = ["TIMESTAMPTZ" if hasattr(dtype, "tz") else TYPES[dtype.kind] for dtype in frame.dtypes]
+    columns = ['"' + name.replace('"', '""') + f'" {kind}' for name, kind in zip(frame, kinds, strict=True)]
+    connection.execute(f"CREATE TABLE {table} ({', '.join(columns)})")
+    if isinstance(connection, psycopg.Connection):
+        with connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+            for row in records(frame):
+                copy.write_row(row)
+    elif isinstance(connection, sqlite3.Connection):
+        connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})", records(frame))
+    else:
+        connection.execute(f"INSERT INTO {table} SELECT * FROM frame")
+        return connection.execute(sql).df()
+    cursor = connection.execute(sql)
+    return pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
+
+
+def in_sqlite(sql, frame, table="data"):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        return query(connection, sql, frame, table)
+
+
+def in_duckdb(sql, frame):
+    with duckdb.connect(config={"threads": 2, "autoinstall_known_extensions": False}) as connection:
+        connection.execute("SET TimeZone = 'Europe/Oslo'")
+        return query(connection, sql, frame)
+
+
+@contextmanager
+def postgres_server():
+    """A server of our own, which listens only on a socket in its temporary folder."""
+    programs = require("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)).parent
+    with tempfile.TemporaryDirectory() as folder:
+        user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            subprocess.run([programs / program, "-D", "db", *arguments], cwd=folder, user=user, check=True, timeout=120)
+
+        run("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-c listen_addresses='' -k {folder} -F -c timezone=Europe/Oslo")
+        try:
+            with psycopg.connect(host=folder, user="tester", dbname="postgres", prepare_threshold=None) as connection:
+                yield connection
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+def bare_python(*arguments, stdin=""):
+    command = [sys.executable, "-I", "-S", *arguments]
+    return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=False)
+
+
+def in_python(path, frame):
+    rows = json.dumps([dict(zip(frame, row, strict=True)) for row in records(frame)])
+    code = "import json, runpy, sys; print(json.dumps(runpy.run_path(sys.argv[1])['predict'](json.load(sys.stdin))))"
+    done = bare_python("-c", code, path, stdin=rows)
+    assert done.returncode == 0, done.stderr
+    return pd.DataFrame(json.loads(done.stdout))
+
+
+def type_rows(path, frame):
+    book = openpyxl.load_workbook(path)
+    sheet = book["Predict"]
+    titles = [cell.value for cell in sheet[2]]
+    places = {name: column for column, name in enumerate(titles[: titles.index("")], 1)} | {"label": 1}
+    for row, values in enumerate(records(frame.assign(label="a row").replace(np.inf, "inf")), 4):
+        for name, value in zip([*frame, "label"], values, strict=True):
+            if name in places and value is not None:
+                is_digits = isinstance(value, str) and re.fullmatch(r"-?[\d.]+", value)  # typed, these become a number
+                cell = sheet.cell(row, places[name], float(value) if is_digits else value)
+                cell.data_type = "s" if isinstance(cell.value, str) else cell.data_type
+    book.save(path)
+
+
+def in_libreoffice(paths):
+    """The first sheet of each workbook, once recalculated."""
+    folder = paths[0].parent
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [require("soffice"), profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "done", *paths]
+    subprocess.run(command, check=True, capture_output=True, timeout=600)
+    sheets = [
+        CalamineWorkbook.from_path(folder / "done" / path.name, load_merged_cells=False)
+        .get_sheet_by_index(0)
+        .to_python()
+        for path in paths
+    ]
+    return [pd.DataFrame(cells[3:], columns=cells[1]).iloc[:, : cells[1].index("")] for cells in sheets]

@@ -1,0 +1,45 @@
+import io
+import runpy
+
+import pandas as pd
+import pytest
+from built_models import CASES, LAGGED, spectra
+from engines import assert_same, bare_python, in_python
+
+from somlens import InputError
+from somlens.export.files import export_model
+
+ALL = CASES | LAGGED | {"4,000 wavelengths": lambda: spectra(4000, msc=True)}
+
+
+@pytest.mark.parametrize("case", ALL)
+def test_a_bare_python_predicts_as_the_model_does(case, tmp_path):
+    model, frame = ALL[case]()
+    export_model(model, tmp_path / "sensor.py")
+    assert_same(in_python(tmp_path / "sensor.py", frame), model, frame)
+
+
+@pytest.mark.parametrize("case", ["categories", "status words", "lags in zoned time"])
+def test_it_takes_the_records_of_a_frame_and_a_csv_file(case, tmp_path):
+    model, frame = ALL[case]()
+    export_model(model, tmp_path / "sensor.py")
+    predict = runpy.run_path(tmp_path / "sensor.py")["predict"]
+    assert_same(pd.DataFrame(predict(frame.convert_dtypes().to_dict("records"))), model, frame)
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    printed = pd.read_csv(io.StringIO(bare_python(tmp_path / "sensor.py", tmp_path / "rows.csv").stdout))
+    assert printed["regime_name"].str.startswith("'=").all()
+    assert_same(printed.assign(regime_name=printed["regime_name"].str[1:]), model, frame)
+
+
+@pytest.mark.parametrize(("content", "message"), [("a\n1\n", 'no "b"'), ('a,b\n1,"1,5"\n', '"b" must hold numbers')])
+def test_rows_that_cannot_be_read_are_named_in_one_line(content, message, tmp_path):
+    export_model(CASES["ties"]()[0], tmp_path / "sensor.py")
+    (tmp_path / "rows.csv").write_text(content)
+    done = bare_python(tmp_path / "sensor.py", tmp_path / "rows.csv")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert message in done.stderr
+
+
+def test_an_unknown_format_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"\.sql, \.py or \.xlsx"):
+        export_model(CASES["ties"]()[0], tmp_path / "sensor.onnx")
