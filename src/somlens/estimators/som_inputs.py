@@ -44,7 +44,7 @@ def _named_columns(frame: Any, names: list[str]) -> Any:
 
 
 def checked_training(som: Any, data: Matrix) -> Training:
-    grid = Grid(*_shape(som.shape, data), som.topology)
+    grid = checked_grid(som.shape, som.topology) or Grid(*default_shape(data), som.topology)
     if not isinstance(som.neighbourhood, str) or som.neighbourhood not in NEIGHBOURHOODS:
         raise InputError(f'neighbourhood must be "gaussian" or "bubble", not {som.neighbourhood!r}.')
     if som.epochs is not None and not _is_count(som.epochs):
@@ -61,15 +61,16 @@ def _is_count(value: Any) -> bool:
     return isinstance(value, Integral) and int(value) >= 1
 
 
-def _shape(shape: Any, data: Matrix) -> tuple[int, int]:
+def checked_grid(shape: Any, topology: str = "hexagonal") -> Grid | None:
+    """None for "auto"."""
     if isinstance(shape, str) and shape == "auto":
-        return default_shape(data)
+        return None
     if not isinstance(shape, tuple | list | np.ndarray) or len(shape) != 2 or not all(map(_is_count, shape)):
         raise InputError(f'shape must be "auto" or (rows, columns), both from 1 up, not {shape!r}.')
     rows, columns = map(int, shape)
     if rows * columns > MOST_UNITS or max(rows, columns) > LONGEST_SIDE:
         raise InputError(f"A map holds up to {MOST_UNITS:,} units, {LONGEST_SIDE:,} a side, not {rows}x{columns}.")
-    return rows, columns
+    return Grid(rows, columns, topology)
 
 
 def _radius(name: str, radius: Any) -> float:

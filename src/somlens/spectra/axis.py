@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
@@ -67,7 +66,7 @@ def axis_of(names: Sequence[str]) -> Axis:
 
 
 def spectral_columns(columns: Iterable[object]) -> list[str]:
-    """The columns that are headed by wavelengths or wavenumbers, rising or falling; none if the table is not spectra."""
+    """The columns headed by wavelengths or wavenumbers, rising or falling; none if there are no spectra."""
     names = numbered_run(columns)
     if len(names) < FEWEST_CHANNELS:
         return []
@@ -79,9 +78,11 @@ def spectral_columns(columns: Iterable[object]) -> list[str]:
 
 
 def numbered_run(columns: Iterable[object]) -> list[str]:
-    """The longest run of columns whose names differ only in a number that rises or falls."""
-    runs = [list(run) for _, run in groupby(map(str, columns), lambda name: _parts(name)[0])]
-    ordered = (run for run in runs if len(run) > 1 and axis_of(run).named)
+    """The most columns whose names differ only in a number that rises or falls."""
+    runs: dict[tuple[str, str], list[str]] = {}
+    for name in map(str, columns):
+        runs.setdefault(_parts(name)[0], []).append(name)
+    ordered = (run for run in runs.values() if len(run) > 1 and axis_of(run).named)
     return max(ordered, key=len, default=[])
 
 

@@ -1,0 +1,76 @@
+"""A calibration from spectra."""
+
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import RegressorMixin
+
+from somlens.estimators.base import ModelEstimator, checked_table
+from somlens.estimators.som_inputs import checked_grid, checked_seed
+from somlens.model import spectra_summary
+from somlens.model.cells import as_frame, is_frame
+from somlens.spectra.diagnostics import with_test
+from somlens.spectra.fitting import SpectraSettings, fit_calibration
+
+
+class SpectraRegressor(RegressorMixin, ModelEstimator):
+    """Predicts a lab value from a spectrum. A frame's index names the samples.
+
+    Parameters
+    ----------
+    method : "tuned" gives one equation over all channels, or a few local ones; "classic" is Corona and Lendasse's
+        map on a few wavelengths.
+    cv : "auto", a number of folds, a scikit-learn splitter, or a list of (train, test) positions.
+    scatter : "auto", "none", "snv" or "msc".
+    derivative : "auto", 0, 1 or 2: the tuned method's Savitzky-Golay derivative.
+    wavelengths : the classic method's candidates, by name or position; by default the clean correlation's extrema.
+    shape : the classic method's map as (rows, columns), or "auto".
+    random_state : the seed.
+    """
+
+    def __init__(
+        self,
+        method: str = "tuned",
+        cv: Any = "auto",
+        *,
+        scatter: str = "auto",
+        derivative: int | str = "auto",
+        wavelengths: Any = None,
+        shape: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self.method = method
+        self.cv = cv
+        self.scatter = scatter
+        self.derivative = derivative
+        self.wavelengths = wavelengths
+        self.shape = shape
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Calibrate. Scans of one sample or group, and identical rows, stay on one side of every split."""
+        table, parameters = checked_table(X), self.get_params(deep=False)
+        grid, seed = checked_grid(parameters.pop("shape")), checked_seed(parameters.pop("random_state"))
+        settings = SpectraSettings(**parameters, grid=grid, seed=seed)
+        return self._keep(fit_calibration(table, y, settings, sample_weight, groups), table)
+
+    def validate(self, X: Any, y: Any) -> Self:
+        """Record the errors on a test set, for `summary`, `scores`, `samples` and the report. Nothing is refitted."""
+        return self._adopt(with_test(self._model, checked_table(self._table(X)), y))
+
+    def scores(self) -> pd.DataFrame:
+        """RMSE with its 95% interval, bias, RPD and NMSE, beside those of PLS on the same samples."""
+        return spectra_summary.score_table(self._model)
+
+    def samples(self) -> pd.DataFrame:
+        """Each spectrum's error, leverage and spectral residual, the largest error first."""
+        return spectra_summary.sample_table(self._model)
+
+    def subsets(self) -> pd.DataFrame:
+        """A row per subset of wavelengths that the classic method tried, the chosen one first."""
+        return pd.DataFrame(self._model.evidence.subsets)
+
+    def _table(self, X: Any) -> Any:
+        if is_frame(X) and self._model.settings.get("columns"):
+            X = spectra_summary.check_axis(self._model, as_frame(X))
+        return super()._table(X)

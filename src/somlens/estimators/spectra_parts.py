@@ -1,0 +1,107 @@
+"""The spectra paper's first two steps, for use in any scikit-learn pipeline."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from somlens.arrays import Mask, Matrix
+from somlens.errors import InputError
+from somlens.estimators.som_inputs import checked_grid, checked_seed
+from somlens.model.cells import as_frame, is_frame
+from somlens.model.steps import Scatter
+from somlens.regimes.targets import as_column, number_target
+from somlens.spectra.axis import spectral_columns
+from somlens.spectra.correlation import CANDIDATES, clean_correlation, extrema, is_curve, strongest
+
+
+class _TakesGaps(BaseEstimator):
+    def _spectra(self, X: Any, reset: bool) -> Matrix:
+        """The rows as numbers, with infinity as a gap."""
+        values = validate_data(self, X, reset=reset, dtype=float, ensure_all_finite=False)
+        return np.where(np.isinf(values), np.nan, values)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class SNV(OneToOneFeatureMixin, TransformerMixin, _TakesGaps):
+    """Standard normal variate: each spectrum less its mean, over its standard deviation. A flat one becomes zeros."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._spectra(X, reset=True)
+        return self
+
+    def transform(self, X: Any) -> Matrix:
+        return Scatter().correct(self._spectra(X, reset=False))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class CleanCorrelationSelector(SelectorMixin, _TakesGaps):
+    """Keeps inputs by their correlation with the target across the units of a map, which it has as `correlation_`.
+
+    Parameters
+    ----------
+    n_features : the most inputs to keep.
+    ordered : True keeps the most prominent maxima and minima along a spectrum, and False the strongest inputs.
+        "auto" takes the inputs for a spectrum if their names are wavelengths or each is much like the next.
+    source : "codebook" correlates the units' values, and "distances" their differences from their neighbours.
+    shape : the map's (rows, columns), or "auto".
+    random_state : the seed.
+    """
+
+    def __init__(
+        self,
+        n_features: int = CANDIDATES,
+        *,
+        ordered: bool | str = "auto",
+        source: str = "codebook",
+        shape: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self.n_features = n_features
+        self.ordered = ordered
+        self.source = source
+        self.shape = shape
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._check_parameters()
+        inputs = self._spectra(X, reset=True)
+        target = number_target(as_column(y, len(inputs), "y"))
+        known = ~np.isnan(target)
+        if known.sum() < 2:
+            raise InputError(f"A correlation needs at least 2 rows with a target, and has {known.sum()} sample(s).")
+        grid, seed = checked_grid(self.shape), checked_seed(self.random_state)
+        self.correlation_ = clean_correlation(inputs[known], target[known], grid, self.source == "distances", seed)
+        ordered = self.ordered
+        if ordered == "auto":
+            ordered = bool(is_frame(X) and spectral_columns(as_frame(X).columns)) or is_curve(inputs)
+        self.selected_ = (extrema if ordered else strongest)(self.correlation_, self.n_features)
+        return self
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.n_features, Integral) or self.n_features < 1:
+            raise InputError(f"n_features must be a whole number of 1 or more, not {self.n_features!r}.")
+        if self.ordered not in ("auto", True, False):
+            raise InputError(f'ordered must be "auto", True or False, not {self.ordered!r}.')
+        if self.source not in ("codebook", "distances"):
+            raise InputError(f'source must be "codebook" or "distances", not {self.source!r}.')
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.selected_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,121 @@
+"""Regression on a map of inputs and target: find the unit on the inputs, and read the target off it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from somlens.arrays import Indices, Matrix, Vector
+from somlens.errors import InputError
+from somlens.model.equations import Equations
+from somlens.model.evidence import Columns
+from somlens.model.map import Map
+from somlens.regimes.problem import Split
+from somlens.som.grid import Grid
+from somlens.som.nearest import nearest_units
+from somlens.som.training import train_map
+from somlens.spectra.samples import Calibration, Samples, as_columns, standardised
+from somlens.spectra.subsets import Subset, search_subsets
+
+SIDES = (2, 4, 6, 8, 11, 15, 20, 26, 34, 44)
+LEAST_GAIN = 0.01
+PATIENCE = 2  # sizes in a row that gain too little; one alone is often chance
+MOST_CELLS = 2_500_000  # units times terms, which the model holds a dozen times over
+FOLDS = 5
+ONE_FOLD_FROM = 2000  # samples
+SEARCH_GRID, SEARCH_EPOCHS = Grid(14, 14), 5
+
+
+@dataclass(frozen=True)
+class Lookup:
+    data: Matrix  # standardised inputs, then the target
+    weight: Vector | None
+    splits: list[Split]
+    seed: int
+
+    def on(self, inputs: Sequence[int]) -> "Lookup":
+        return replace(self, data=self.data[:, [*inputs, -1]])
+
+    @cached_property
+    def everything(self) -> Indices:
+        return np.arange(len(self.data))
+
+    def codebook(self, grid: Grid, rows: Indices, epochs: int | None = None) -> Matrix:
+        # The neighbourhood ends wide enough to reach between the units that win rows, so that the others interpolate.
+        spacing = (grid.size / len(rows)) ** (1 if 1 in (grid.rows, grid.columns) else 0.5)
+        weight = None if self.weight is None else self.weight[rows]
+        radius = max(1.0, spacing / 2)
+        return train_map(self.data[rows], grid, weight=weight, epochs=epochs, end_radius=radius, seed=self.seed)
+
+    def nmse(self, grid: Grid, split: Split, epochs: int | None = None) -> float:
+        codebook, test = self.codebook(grid, split[0], epochs), self.data[split[1]]
+        return float(np.mean((codebook[nearest_units(test[:, :-1], codebook[:, :-1]), -1] - test[:, -1]) ** 2))
+
+
+def fit_lookup(
+    samples: Samples, names: Sequence[str], candidates: Indices, grid: Grid | None, select: bool, seed: int
+) -> Calibration:
+    """A map on the candidate inputs, or with `select` on their best subset. Without a grid, the map grows."""
+    data, centre, scale = standardised(np.column_stack([samples.inputs, samples.target]))
+    splits = samples.folds(FOLDS)[: 1 if len(samples) >= ONE_FOLD_FROM else None]
+    lookup, subsets = Lookup(data, samples.uneven_weight, splits, seed), {}
+    chosen = [int(at) for at in candidates]
+    if select:
+        chosen, subsets = _select(lookup, chosen, names)
+    lookup = lookup.on(chosen)
+    spreads = np.where(np.isfinite(scale), scale, 0)
+    grid, search = (grid, {}) if grid else _grow(lookup, MOST_CELLS // len(names), spreads[-1])
+
+    trained = lookup.codebook(grid, lookup.everything)
+    codebook, weights = np.tile(centre[:-1], (grid.size, 1)), np.zeros(len(names))
+    codebook[:, chosen] += spreads[chosen] * trained[:, :-1]
+    weights[chosen] = 1 / scale[chosen]
+    levels = centre[-1] + spreads[-1] * trained[:, -1:]
+    equations = Equations.unbounded(np.zeros((grid.size, 1, len(names))), levels, "identity", codebook)
+    regime_map = Map(grid, codebook, weights, usual=int(np.abs(trained[:, -1]).argmin()))
+    about = {"candidates": [int(at) for at in candidates], "chosen": chosen}
+    return Calibration((), regime_map, equations, search, about, subsets)
+
+
+def check_cells(grid: Grid | None, n_terms: int) -> None:
+    if grid and grid.size * n_terms > MOST_CELLS:
+        raise InputError(
+            f"With {n_terms:,} inputs a map may have {MOST_CELLS // n_terms:,} units, and {grid.rows}x{grid.columns} "
+            f"has {grid.size:,}. Use a smaller shape, or fewer inputs."
+        )
+
+
+def _select(lookup: Lookup, candidates: list[int], names: Sequence[str]) -> tuple[list[int], Columns]:
+    def inputs_of(subset: Subset) -> list[int]:
+        return [candidates[at] for at in subset]
+
+    def error(subset: Subset, fold: int) -> float:
+        return lookup.on(inputs_of(subset)).nmse(SEARCH_GRID, lookup.splits[fold], SEARCH_EPOCHS)
+
+    tried = search_subsets(len(candidates), len(lookup.splits), error)
+    rows = [
+        {"inputs": ", ".join(names[at] for at in inputs_of(subset)), "folds": len(errors), "nmse": np.mean(errors)}
+        for subset, errors in tried.items()
+    ]
+    return inputs_of(next(iter(tried))), as_columns(rows)
+
+
+def _grow(lookup: Lookup, most_units: int, spread: float) -> tuple[Grid, Columns]:
+    """Larger and larger maps, until validation NMSE gains less than 1%. One input gets a chain of units."""
+    line = lookup.data.shape[1] == 2
+    grids = [Grid(1, side * math.isqrt(side)) if line else Grid(side, side) for side in SIDES]
+    rows: list[dict[str, Any]] = []
+    best = 0
+    for at, grid in enumerate(grids):
+        if at and (at - best > PATIENCE or grid.size > most_units):
+            break
+        nmse = float(np.mean([lookup.nmse(grid, split) for split in lookup.splits]))
+        errors = {"train_error": lookup.nmse(grid, (lookup.everything,) * 2), "validation_error": nmse}
+        rmse = {name: spread * math.sqrt(error) for name, error in errors.items()}
+        rows.append({"shape": f"{grid.rows}x{grid.columns}", "regimes": grid.size, **rmse, "nmse": nmse})
+        if nmse < (1 - LEAST_GAIN) * rows[best]["nmse"]:
+            best = at
+    return grids[best], as_columns([row | {"chosen": at == best} for at, row in enumerate(rows)])
