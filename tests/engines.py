@@ -17,7 +17,6 @@ import openpyxl
 import pandas as pd
 import psycopg
 import pytest
-from python_calamine import CalamineWorkbook
 
 TYPES = {"f": "DOUBLE PRECISION", "i": "INTEGER", "b": "BOOLEAN", "M": "TIMESTAMP", "O": "TEXT"}
 
@@ -128,10 +127,6 @@ def in_libreoffice(paths):
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     command = [require("soffice"), profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "done", *paths]
     subprocess.run(command, check=True, capture_output=True, timeout=600)
-    sheets = [
-        CalamineWorkbook.from_path(folder / "done" / path.name, load_merged_cells=False)
-        .get_sheet_by_index(0)
-        .to_python()
-        for path in paths
-    ]
+    options = {"header": None, "dtype": object, "na_filter": False, "engine": "calamine"}
+    sheets = [pd.read_excel(folder / "done" / path.name, **options).to_numpy().tolist() for path in paths]
     return [pd.DataFrame(cells[3:], columns=cells[1]).iloc[:, : cells[1].index("")] for cells in sheets]

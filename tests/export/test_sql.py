@@ -68,9 +68,11 @@ def test_a_missing_column_is_named(engine, exported):
         run(exported(model, dialect=dialect), frame.drop(columns="select"))
 
 
-@pytest.mark.parametrize("case", [case for case in ALL if case not in ("wide spectra", "large map", "status words")])
+@pytest.mark.parametrize(
+    "case", [case for case in ALL if case not in ("wide spectra", "large map", "status words", "lags in zoned time")]
+)
 def test_the_query_for_sql_server_means_the_same(case, exported):
-    """SQL Server itself is not at hand, so its query is read back and run in DuckDB."""
+    """SQL Server itself is not at hand, so its query is read back and run in DuckDB. Reading back loses time zones."""
     model, frame = ALL[case]()
     frame = frame.assign(id=range(len(frame)))
     sql = exported(model, dialect="tsql", order="id").replace(" COLLATE Latin1_General_BIN2", "")

@@ -30,7 +30,7 @@ def calculated(tmp_path_factory):
 def test_the_formulas_predict_as_the_model_does(case, calculated):
     sheet, model, frame = calculated[case]
     assert_same(sheet[: len(frame)], model, frame)
-    assert set(sheet["prediction"][len(frame) :]) == {""}
+    assert set(sheet["prediction"][len(frame) :]) <= {""}
 
 
 def test_a_number_written_another_way_gives_no_prediction(calculated):

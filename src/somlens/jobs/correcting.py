@@ -32,7 +32,7 @@ def correct_scores(
     else:
         values, sampled = lab.rows[lab.target].to_numpy(), lab.times()
     wait = parse_span(delay or 0, is_clock(times))
-    correction = correct_bias(scores["prediction"].to_numpy(), times, values, sampled, delay=wait)
+    correction = correct_bias(scores["prediction"].to_numpy(), times, values, sampled, delay=wait, past=model.evidence)
     moved = {name: scores[name] + correction.bias for name in ("prediction", "lower", "upper")}
     corrected = scores.assign(**moved, bias=correction.bias)
     corrected.attrs = {"notices": [*scores.attrs["notices"], correction.notice]}

@@ -1,7 +1,8 @@
 """Correcting predictions by the bias that earlier lab values show.
 
 The bias is a running mean of lab value minus prediction. At each lab value, the gain of that mean is the one that has
-best foretold the lab values so far, and 0 unless one has clearly beaten no correction. Nothing looks ahead.
+best foretold the lab values so far, and the errors of the model's own validation; it is 0 unless one has clearly beaten
+no correction. Nothing looks ahead.
 """
 
 from dataclasses import dataclass
@@ -10,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from somlens.arrays import Indices, Matrix, Vector
+from somlens.model.evidence import Evidence
 from somlens.model.wording import counted, number
 
 GAINS = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1])
 MEMORY = 100  # lab values by which a gain is judged
 EVIDENCE = 5.0  # twice the log likelihood ratio by which a gain must beat none
 FEWEST = 3
+MOST_REHEARSED = 50  # lab values that the model's validation may count for
 STALE_STEPS = 3  # a sample further than this from the row before it has no row
 
 
@@ -30,20 +33,28 @@ class BiasCorrection:
 
 
 def correct_bias(
-    predicted: Vector, times: Vector, lab_values: Vector, lab_times: Vector, *, delay: float = 0.0
+    predicted: Vector,
+    times: Vector,
+    lab_values: Vector,
+    lab_times: Vector,
+    *,
+    delay: float = 0.0,
+    past: Evidence | None = None,
 ) -> BiasCorrection:
     """A lab value corrects the rows later than its time plus `delay`. Rows and samples come in any order."""
     sampled, errors = _errors(predicted, times, lab_values, lab_times)
     used = f"{len(errors):,} of {counted(np.isfinite(lab_values).sum(), 'lab value')} matched a row"
-    if len(errors) <= FEWEST:
-        return BiasCorrection(np.zeros(len(times)), f"No bias is corrected: {used}, and it takes {FEWEST + 1}.")
+    if len(errors) < 2:
+        return BiasCorrection(np.zeros(len(times)), f"No bias is corrected: {used}, and it takes 2.")
 
     def known(moments: Vector) -> Indices:
         return np.where(np.isnan(moments), 0, np.searchsorted(sampled + delay, moments))
 
     tamed = _without_slips(errors)
     biases = _running_means(tamed)
-    chosen = biases[np.arange(len(biases)), _best_gains((tamed[:, None] - biases[known(sampled)]) ** 2)]
+    rehearsed = _rehearsal(past, _step(times), _step(sampled), delay)
+    losses = np.vstack([rehearsed, (tamed[:, None] - biases[known(sampled)]) ** 2])
+    chosen = biases[np.arange(len(biases)), _best_gains(losses)[len(rehearsed) :]]
     before, after = (number(np.sqrt(np.mean(left**2))) for left in (errors, errors - chosen[known(sampled)]))
     bias = chosen[known(times)]
     if not bias.any():
@@ -57,10 +68,25 @@ def _errors(predicted: Vector, times: Vector, lab_values: Vector, lab_times: Vec
     rows = pd.DataFrame({"time": times, "predicted": predicted}, dtype=float).dropna().sort_values("time")
     lab = pd.DataFrame({"time": lab_times, "value": lab_values}, dtype=float)
     lab = lab[np.isfinite(lab).all(axis=1)].sort_values("time", kind="stable")
-    steps = np.diff(rows["time"].unique())
-    tolerance = STALE_STEPS * float(np.median(steps)) if len(steps) else 0.0
-    pairs = pd.merge_asof(lab, rows, on="time", tolerance=tolerance).dropna()
+    pairs = pd.merge_asof(lab, rows, on="time", tolerance=STALE_STEPS * _step(times)).dropna()
     return pairs["time"].to_numpy(), (pairs["value"] - pairs["predicted"]).to_numpy()
+
+
+def _step(times: Vector) -> float:
+    steps = np.diff(np.unique(times[~np.isnan(times)]))
+    return float(np.median(steps)) if len(steps) else 0.0
+
+
+def _rehearsal(past: Evidence | None, row_step: float, lab_step: float, delay: float) -> Matrix:
+    """Each gain's loss had the model's unseen rows been sampled as often, repeated for the lab values it counts for."""
+    if past is None or not past.in_time or not lab_step:
+        return np.empty((0, len(GAINS)))
+    sample = past.sample
+    times = (sample.row * row_step if sample.time is None else sample.time)[sample.unseen]
+    errors = _without_slips((sample.measured - sample.predicted)[sample.unseen])
+    taken = np.unique(times // lab_step, return_index=True)[1]
+    left = errors[:, None] - _running_means(errors[taken])[np.searchsorted(times[taken] + delay, times)]
+    return np.tile(np.mean(left**2, axis=0), (min(len(taken), MOST_REHEARSED), 1))
 
 
 def _without_slips(errors: Vector) -> Vector:
