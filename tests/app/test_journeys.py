@@ -122,7 +122,7 @@ def test_classes_from_a_lab_file(page, tmp_path):
 
 
 def test_spectra(page, tmp_path):
-    upload(page, "data", datasets.tecator()[:90], tmp_path / "meat.csv")
+    upload(page, "data", datasets.tecator(), tmp_path / "meat.csv")
     expect(page.locator(".columns")).to_contain_text("100 wavelengths")
     fit(page, "fat")
     rename(page, 0, "lean")

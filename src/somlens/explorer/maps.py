@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from somlens.arrays import Indices
+from somlens.explorer.planes import planes_that_fit, tiled_planes
 from somlens.explorer.style import MUTED, ORANGE, Chart, lines
-from somlens.explorer.tiles import Colouring, Mark, Tiling, planes_that_fit, tiled_map, tiled_planes
+from somlens.explorer.tiles import Colouring, Mark, Tiling, tiled_map
 from somlens.explorer.view import View
 from somlens.model.wording import counted
 from somlens.som.quality import u_matrix
@@ -61,16 +62,17 @@ def map_chart(view: View, colouring: Colouring) -> Chart:
         f"<b>{label}</b><br>{counted(rows, 'row')} · {view.trust[verdict]}"
         for label, rows, verdict in zip(view.labels, view.regimes["rows"], trust, strict=True)
     ]
-    captions = [f"<b>{regime + 1}</b>" for regime in range(view.size)]
-    if tiling.step >= 100:
-        width = int(tiling.step / 8.2)
-        captions = [
-            f"{top}<br>{lines(name, width, 3 if tiling.step >= 125 else 2)}"
-            for top, name in zip(captions, view.model.names, strict=True)
-        ]
+    captions = [_caption(regime, name, tiling.step) for regime, name in enumerate(view.model.names)]
     note = "Each tile is a regime, and neighbours are alike."
     note += " A shrunken one should not be trusted." if any(mark.units.any() for mark in marks) else ""
     return tiled_map("The map of regimes", note, tiling, colouring, about, captions, marks)
+
+
+def _caption(regime: int, name: str, step: float) -> str:
+    """A large tile has room for most of any name, and a smaller one only for a short name."""
+    width = int(step / 8.2)
+    named = step >= 125 or (step >= 80 and len(name) <= width)
+    return f"<b>{regime + 1}</b>" + (f"<br>{lines(name, width, 3)}" if named else "")
 
 
 def planes_chart(view: View, terms: Indices | None = None) -> Chart:

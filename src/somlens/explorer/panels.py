@@ -69,7 +69,7 @@ def overview_panels(view: View) -> dict[str, Panel]:
     evidence, panels = view.model.evidence, {}
     if view.size > 1 and view.has_drivers:
         panels["effects"] = Panel.of(lambda output: effects_chart(view, output), Class=_classes(view))
-    if view.size > 1 and len(view.telling) > 1:
+    if view.size > 1 and len(view.telling):
         panels["planes"] = single(maps.planes_chart(view))
     if not evidence.spectra:
         panels["timeline"] = single(accuracy.timeline_chart(view))

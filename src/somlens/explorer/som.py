@@ -6,8 +6,9 @@ import plotly.graph_objects as go
 
 from somlens.arrays import Matrix, Vector
 from somlens.errors import InputError
+from somlens.explorer.planes import planes_that_fit, tiled_planes
 from somlens.explorer.style import as_figure
-from somlens.explorer.tiles import Colouring, Tiling, planes_that_fit, tiled_map, tiled_planes
+from somlens.explorer.tiles import Colouring, Tiling, tiled_map
 from somlens.som.grid import Grid
 from somlens.som.quality import u_matrix
 from somlens.tables.names import find_column, listing, match_columns

@@ -110,6 +110,7 @@ def _calibration(view: View) -> tuple[list[str], list[Table]]:
 
     return spectra_headline(view.model), [
         table_of(score_table(view.model), "The calibration's figures"),
+        *_subsets(view),
         table_of(sample_table(view.model), "The samples", "The worst predicted come first."),
     ]
 

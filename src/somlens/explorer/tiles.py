@@ -1,4 +1,4 @@
-"""Any grid of units as coloured tiles: one map, or many small ones side by side."""
+"""Any grid of units as coloured tiles."""
 
 import math
 from collections.abc import Sequence
@@ -17,18 +17,14 @@ from somlens.explorer.style import (
     SEQUENTIAL,
     Chart,
     Trace,
-    aside,
     chart,
     margin,
-    span,
     text,
     written,
 )
 from somlens.som.grid import Grid
 
 MAP_WIDTH, MAP_HEIGHT, LARGEST_TILE = 456, 430, 150  # pixels
-PLANES_WIDTH, PLANES_ACROSS = 900, 6
-MOST_PLANES, MOST_PLANE_TILES = 24, 14_000
 RIM, RIM_SHARE = 24, 0.3  # a marked tile draws back by the lesser of these, and its pattern shows around it
 TALL = 2 / np.sqrt(3)  # a hexagon's height over its width
 
@@ -165,7 +161,7 @@ def tiled_map(
         title,
         note,
         [*(_pattern(tiling, mark) for mark in marks), blank, front],
-        **_canvas(tiling.width, tiling.height, below),
+        **canvas(tiling.width, tiling.height, below),
         showlegend=bool(marks),
         legend={
             "x": 0.5,
@@ -194,56 +190,6 @@ def outline(tiling: Tiling, unit: int) -> dict[str, Any]:
     }
 
 
-def planes_that_fit(grid: Grid) -> int:
-    return max(1, min(MOST_PLANES, MOST_PLANE_TILES // grid.size))
-
-
-def tiled_planes(note: str, grid: Grid, colourings: Sequence[Colouring], about: Sequence[str]) -> Chart:
-    """A small map per colouring, each from its own lowest value to its own highest."""
-    rows = -(-len(colourings) // PLANES_ACROSS)
-    pitch = PLANES_WIDTH / max(-(-len(colourings) // rows), 4)
-    tiling = Tiling(grid, pitch - 22, 120)
-    drop = tiling.height + 52
-    corners = np.array([divmod(place, round(PLANES_WIDTH / pitch)) for place in range(len(colourings))])
-    left, bottom = corners[:, 1] * pitch + 11, (rows - 1 - corners[:, 0]) * drop + 10
-    values = np.array([colouring.values for colouring in colourings])
-    low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
-    bar = {
-        "tickvals": [0, 1],
-        "ticktext": ["lowest", "highest"],
-        "orientation": "h",
-        "len": 0.25,
-        "y": 0,
-        "yanchor": "top",
-    }
-    shades = {"color": ((values - low) / np.where(high > low, high - low, 1)).ravel().round(3), "cmin": 0, "cmax": 1}
-    tiles = {
-        "x": np.add.outer(left, tiling.centres[:, 0]).ravel(),
-        "y": np.add.outer(bottom, tiling.centres[:, 1]).ravel(),
-        "mode": "markers",
-        "marker": tiling.marker | shades | {"colorscale": SEQUENTIAL, "colorbar": bar},
-        "hovertext": [
-            f"{unit}<br>{text(plane.title, 70)}: <b>{shown}</b>"
-            for plane in colourings
-            for unit, shown in zip(about, plane.shown, strict=True)
-        ],
-        "hoverinfo": "text",
-    }
-    ranges = map(span, low.flat, high.flat)
-    titles = {
-        "x": left + tiling.width / 2,
-        "y": bottom + tiling.height + 18,
-        "mode": "text",
-        "text": [
-            f"{text(plane.title, int(pitch / 7))}<br>{aside(f'{reach} {text(plane.unit, 10)}')}"
-            for plane, reach in zip(colourings, ranges, strict=True)
-        ],
-        "hoverinfo": "skip",
-    }
-    traces = [{"type": "scatter"} | trace for trace in (titles, tiles)]
-    return chart("The inputs across the map", note, traces, **_canvas(PLANES_WIDTH, rows * drop, 44), showlegend=False)
-
-
 def _pattern(tiling: Tiling, mark: Mark) -> Trace:
     broken = np.vstack([tiling.corners, [np.nan, np.nan]])  # a gap ends each tile's outline
     x, y = (tiling.centres[mark.units, None] + broken).reshape(-1, 2).round(2).T
@@ -252,7 +198,7 @@ def _pattern(tiling: Tiling, mark: Mark) -> Trace:
     return {"type": "scatter", "x": x, "y": y, "name": mark.name, "fillpattern": pattern, "hoverinfo": "skip"} | drawn
 
 
-def _canvas(width: float, height: float, below: int) -> dict[str, Any]:
+def canvas(width: float, height: float, below: int) -> dict[str, Any]:
     """A layout in which one step of either axis is one pixel."""
     hidden = {"visible": False, "fixedrange": True}
     return {
