@@ -12,7 +12,7 @@ from somlens.spectra.lookup_model import fit_lookup_model
 
 
 class SOMRegressor(RegressorMixin, ModelEstimator):
-    """Trains a map on the standardised inputs and target, finds a row's unit on the inputs, and reads the target off it.
+    """A map of inputs and target, scaled alike. A row finds its unit on the inputs, and reads the target off it.
 
     Parameters
     ----------

@@ -58,6 +58,9 @@ class SpectraRegressor(RegressorMixin, ModelEstimator):
         """Record the errors on a test set, for `summary`, `scores`, `samples` and the report. Nothing is refitted."""
         return self._adopt(with_test(self._model, checked_table(self._table(X)), y))
 
+    def summary(self) -> str:
+        return "\n".join(spectra_summary.spectra_headline(self._model))
+
     def scores(self) -> pd.DataFrame:
         """RMSE with its 95% interval, bias, RPD and NMSE, beside those of PLS on the same samples."""
         return spectra_summary.score_table(self._model)
@@ -74,3 +77,8 @@ class SpectraRegressor(RegressorMixin, ModelEstimator):
         if is_frame(X) and self._model.settings.get("columns"):
             X = spectra_summary.check_axis(self._model, as_frame(X))
         return super()._table(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True  # ids beside the spectra, and status words among them
+        return tags

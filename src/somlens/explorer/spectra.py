@@ -146,6 +146,6 @@ def _sizes(model: Model) -> Chart:
             tried | {"name": "tried", "text": search["shape"], "marker": {"color": BLUE}},
             picked | {"name": "chosen", "marker": {"color": ORANGE, "size": 11}},
         ],
-        xaxis=axis("Units", type="log" if grown else "linear"),
+        xaxis=axis("Units", type="log" if grown else "linear", tickvals=np.unique(units), tickformat="d"),
         yaxis=axis(with_unit("RMSE", unit), rangemode="tozero"),
     )

@@ -12,6 +12,7 @@ from plotly.colors import sample_colorscale
 from somlens.explorer.maps import measures
 from somlens.explorer.style import BLANK, SEQUENTIAL, digits_for, written
 from somlens.explorer.view import View
+from somlens.model.spectra_summary import sample_table, score_table, spectra_headline
 from somlens.model.summaries import driver_sentences, equation_text, error_name, headline
 from somlens.model.wording import counted, number
 
@@ -106,8 +107,6 @@ def _subsets(view: View) -> list[Table]:
 
 
 def _calibration(view: View) -> tuple[list[str], list[Table]]:
-    from somlens.model.spectra_summary import sample_table, score_table, spectra_headline
-
     return spectra_headline(view.model), [
         table_of(score_table(view.model), "The calibration's figures"),
         *_subsets(view),

@@ -147,7 +147,7 @@ def _recipe(model: Model) -> str:
     rival = f"PLS took {counted(pls['components'], 'component')}{' after SNV' if pls['snv'] else ''}."
     scatter = SCATTER_NAMES[about["scatter"]]
     if about["method"] == "classic":
-        chosen = ", ".join(model.encoder.terms[at] for at in about["chosen"])
+        chosen = listing((model.encoder.terms[at] for at in about["chosen"]), 12)
         return (
             f"The calibration uses {scatter} and a {grid.rows}x{grid.columns} map on {chosen}, the best subset of "
             f"{counted(len(about['candidates']), 'candidate')}. {rival}"
@@ -155,8 +155,9 @@ def _recipe(model: Model) -> str:
     single = amount(model.evidence.scores["one equation"]["rmse"], model.target.unit)
     local = f"{grid.size} local equations, blended (one equation gives {single})"
     equations = local if grid.size > 1 else "one equation, since local ones did not clearly help"
-    filters = " and ".join(name for name, share in about["filters"].items() if share >= 0.2)
-    return f"The calibration uses {scatter}; {filters}; and {equations}. {rival}"
+    (main, share), *_ = about["filters"].items()
+    filters = main if share > 0.9 else f"an average of filters (most of all {main})"
+    return f"The calibration uses {scatter}, {filters} and {equations}. {rival}"
 
 
 def _suspects(model: Model) -> list[str]:

@@ -37,7 +37,9 @@ class Filter:
     @cached_property
     def _matrix(self) -> Any:
         """Channels by windows, sparse. No window reaches across a cut in the axis."""
-        stride = max(1, self.window // STEPS_PER_WINDOW)
+        stride = max(
+            1, self.window // STEPS_PER_WINDOW, min(self.window // 2, len(self.axis.positions) // USUAL_CHANNELS)
+        )
         starts = np.concatenate(
             [np.arange(piece[0], piece[-1] + 2 - self.window, stride) for piece in self.axis.pieces]
         )

@@ -1,9 +1,9 @@
 """Regression on a map of inputs and target: find the unit on the inputs, and read the target off it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,13 @@ PATIENCE = 2  # sizes in a row that gain too little; one alone is often chance
 MOST_CELLS = 2_500_000  # units times terms, which the model holds a dozen times over
 FOLDS = 5
 ONE_FOLD_FROM = 2000  # samples
+ROUGH_EPOCHS = 5, 80  # the fewest and the most
 SEARCH_GRID, SEARCH_EPOCHS = Grid(14, 14), 5
 
 
 @dataclass(frozen=True)
 class Lookup:
-    data: Matrix  # standardised inputs, then the target
+    data: Matrix  # the scaled inputs, then the target, which has variance 1
     weight: Vector | None
     splits: list[Split]
     seed: int
@@ -44,22 +45,37 @@ class Lookup:
         return np.arange(len(self.data))
 
     def codebook(self, grid: Grid, rows: Indices, epochs: int | None = None) -> Matrix:
-        # The neighbourhood ends wide enough to reach between the units that win rows, so that the others interpolate.
-        spacing = (grid.size / len(rows)) ** (1 if 1 in (grid.rows, grid.columns) else 0.5)
+        """A map that is quick to train, for comparing sizes and subsets."""
+        return self._trainer(grid, rows)(epochs=epochs, end_radius=_end_radius(grid, len(rows)))
+
+    def final_codebook(self, grid: Grid) -> Matrix:
+        """The paper's schedule: a rough phase and a long fine one, with more epochs the more units a row has."""
+        train, end = self._trainer(grid, self.everything), _end_radius(grid, len(self.data))
+        epochs = int(np.clip(10 * grid.size / len(self.data), *ROUGH_EPOCHS))
+        first = max(end, math.ceil(max(grid.rows, grid.columns) / 8))
+        middle = max(end, first / 4)
+        rough = train(epochs=epochs, start_radius=first, end_radius=middle)
+        return train(start=rough, epochs=4 * epochs, start_radius=middle, end_radius=end)
+
+    def _trainer(self, grid: Grid, rows: Indices) -> Callable[..., Matrix]:
         weight = None if self.weight is None else self.weight[rows]
-        radius = max(1.0, spacing / 2)
-        return train_map(self.data[rows], grid, weight=weight, epochs=epochs, end_radius=radius, seed=self.seed)
+        return partial(train_map, self.data[rows], grid, weight=weight, seed=self.seed)
 
     def nmse(self, grid: Grid, split: Split, epochs: int | None = None) -> float:
         codebook, test = self.codebook(grid, split[0], epochs), self.data[split[1]]
         return float(np.mean((codebook[nearest_units(test[:, :-1], codebook[:, :-1]), -1] - test[:, -1]) ** 2))
 
 
+def _end_radius(grid: Grid, n_rows: int) -> float:
+    """1, as in the paper; more for a chain with many units to a row, so that it reaches from one row to the next."""
+    return max(1.0, grid.size / n_rows / 2) if 1 in (grid.rows, grid.columns) else 1.0
+
+
 def fit_lookup(
     samples: Samples, names: Sequence[str], candidates: Indices, grid: Grid | None, select: bool, seed: int
 ) -> Calibration:
     """A map on the candidate inputs, or with `select` on their best subset. Without a grid, the map grows."""
-    data, centre, scale = standardised(np.column_stack([samples.inputs, samples.target]))
+    data, centre, scale = _by_range(np.column_stack([samples.inputs, samples.target]))
     splits = samples.folds(FOLDS)[: 1 if len(samples) >= ONE_FOLD_FROM else None]
     lookup, subsets = Lookup(data, samples.uneven_weight, splits, seed), {}
     chosen = [int(at) for at in candidates]
@@ -69,7 +85,7 @@ def fit_lookup(
     spreads = np.where(np.isfinite(scale), scale, 0)
     grid, search = (grid, {}) if grid else _grow(lookup, MOST_CELLS // len(names), spreads[-1])
 
-    trained = lookup.codebook(grid, lookup.everything)
+    trained = lookup.final_codebook(grid)
     codebook, weights = np.tile(centre[:-1], (grid.size, 1)), np.zeros(len(names))
     codebook[:, chosen] += spreads[chosen] * trained[:, :-1]
     weights[chosen] = 1 / scale[chosen]
@@ -78,6 +94,14 @@ def fit_lookup(
     regime_map = Map(grid, codebook, weights, usual=int(np.abs(trained[:, -1]).argmin()))
     about = {"candidates": [int(at) for at in candidates], "chosen": chosen}
     return Calibration((), regime_map, equations, search, about, subsets)
+
+
+def _by_range(values: Matrix) -> tuple[Matrix, Vector, Vector]:
+    """As `standardised`, but every input spans as much as the target: a map has to cover ranges, tails included."""
+    data, centre, scale = standardised(values)
+    spans = np.ptp(np.nan_to_num(data), axis=0)
+    wider = np.where(spans > 0, spans, 1) / (spans[-1] or 1)
+    return data / wider, centre, scale * wider
 
 
 def check_cells(grid: Grid | None, n_terms: int) -> None:

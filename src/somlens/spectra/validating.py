@@ -9,7 +9,7 @@ import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
 from somlens.errors import InputError
-from somlens.kernels.pool import each
+from somlens.kernels.pool import blocks, each
 from somlens.model.model import Model
 from somlens.progress import announce
 from somlens.regimes.gathering import finish_model
@@ -22,6 +22,7 @@ Predictor = Callable[[Matrix], Vector]
 
 TEN_FOLDS_UP_TO = 200  # rows; five beyond
 RUNS = 30
+CELLS_AT_ONCE = 5_000_000  # over the folds that run side by side, so that memory does not grow with the cores
 FEWEST_SAMPLES = 2  # in a fold's training rows
 
 
@@ -72,7 +73,9 @@ def cross_validate(
         result, predictors = procedure(samples)
         return result if test is None else np.array([predict(problem.matrix[test]) for predict in predictors])
 
-    result, *predictions = each(run, range(len(splits) + 1))
+    folds = range(len(splits) + 1)
+    batches = blocks(len(folds), max(1, CELLS_AT_ONCE // inputs.size))
+    result, *predictions = (done for batch in batches for done in each(run, folds[batch]))
     rows, first = np.unique(np.concatenate([test for _, test in splits]), return_index=True)
     return result, rows, np.hstack(predictions)[:, first]
 
