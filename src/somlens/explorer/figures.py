@@ -12,6 +12,7 @@ from somlens.errors import InputError
 from somlens.explorer import accuracy, maps
 from somlens.explorer.effects import effects_chart
 from somlens.explorer.regime import PROFILES, Drivers, Profiles
+from somlens.explorer.spectra import spectra_figures
 from somlens.explorer.style import Chart, as_figure
 from somlens.explorer.tiles import Tiling, outline
 from somlens.explorer.view import View
@@ -36,11 +37,7 @@ def figure(model: Model, name: str = "map", **options: Any) -> go.Figure:
 
 def own_figures(model: Model) -> dict[str, go.Figure]:
     """Those that only a calibration has."""
-    if not model.evidence.spectra:
-        return {}
-    from somlens.explorer.spectra import spectra_figures
-
-    return spectra_figures(model)
+    return spectra_figures(model) if model.evidence.spectra else {}
 
 
 def map_figure(
