@@ -8,6 +8,7 @@ COLUMNS = {
     "Torque [Nm]": np.array([2.0, 0, np.nan]),
     "speed": np.array([3.0, 4, 5]),
     "speed - set": np.array([1.0, 1, 1]),
+    "Dry mass (kg)": np.array([1.0, 2, 3]),
     "750": np.array([10.0, 20, 30]),
     "mode": np.array(["run", "speed", "run"], object),
 }
@@ -21,6 +22,7 @@ def value(text):
     ("text", "expected"),
     [
         ("torque [nm] × SPEED", [6, 0, np.nan]),
+        ("dry mass * 2", [2, 4, 6]),
         ("-speed^2 + 1", [-8, -15, -24]),
         ("speed - set + 750", [751, 751, 751]),
         ("`750` / speed", [10 / 3, 5, 6]),

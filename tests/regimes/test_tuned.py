@@ -161,7 +161,7 @@ def test_pooling_solves_the_stated_ridge():
     local = [part - centre for part, centre in zip(parts, centres, strict=True)]
     moments = np.array([target @ part for target, part in zip(targets, local, strict=True)])
     sums = Sums(np.array([part.T @ part for part in local]), moments, centres, (targets**2).sum(), 60)
-    prior = Prior(np.array([100, 1, 0.1, 2]), np.array([0.5, 0.2, 0, 0.05]), 0.7)
+    prior = Prior(np.array([100, 1, 0.1, 2]), np.array([0.5, 0.2, 0, 0.05]), 0.7, 1.0)
     posterior = Posterior(sums, prior)
 
     varying = [0, 1, 3]

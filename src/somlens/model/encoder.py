@@ -14,7 +14,7 @@ from somlens.model.cells import as_frame, is_frame, label_of, numbers, seconds
 from somlens.model.steps import AddedTerm, Combination, Derived, Lag, Scatter, Step
 from somlens.tables.names import find_column
 
-COPIED_ROWS = 4096  # columns become rows fastest in blocks that stay in the cache
+COPIED_ROWS = 4000  # blocks that stay in the cache; a power of two would crowd one cache set
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from somlens.arrays import Array
 from somlens.errors import InputError
-from somlens.tables.names import find_column
+from somlens.tables.names import find_column, split_brackets
 
 LONGEST = 500
 FUNCTIONS = ("abs", "exp", "log", "sqrt")
@@ -87,7 +87,8 @@ def parse_expression(text: str, columns: Iterable[str]) -> Expression:
 
 def _without_names(text: str, columns: list[str]) -> tuple[str, dict[str, str]]:
     """Python's syntax for the formula, with a stand-in for each column, and the columns they stand for."""
-    words = [name.strip() for name in columns if not re.fullmatch(r"[\d.\s]*", name)]
+    names = [name for column in columns for name in (column, split_brackets(column)[0])]
+    words = [name.strip() for name in names if not re.fullmatch(r"[\d.\s]*", name)]
     words = sorted((word for word in words if word.casefold() in text.casefold()), key=len, reverse=True)
     bare = "|".join(map(re.escape, words)) or "(?!)"
     token = rf"`(?P<quoted>[^`]+)`|(?<![\w.])(?P<bare>{bare})(?![\w(])|\"[^\"]*\"|'[^']*'|[<>!=]=|<>|[\^×−÷=]"

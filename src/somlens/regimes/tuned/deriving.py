@@ -17,6 +17,7 @@ MOST_DERIVED = 5
 MOST_SOURCES = 10
 MOST_ROWS = 4000
 LEAST_GAIN = 16.0  # a chi-squared that the best of a few hundred useless formulas rarely reaches
+WORTH = 0.03  # the share of the remaining loss that a formula must remove
 PLAINNESS = 1.5  # a formula of one input is easier to read, so its gain counts for more
 
 
@@ -47,10 +48,11 @@ def propose(problem: Problem, single: Solution, regimes: Solution) -> tuple[Deri
     ]
 
     chosen: list[int] = []
+    total = 2 * sheet.losses(scores, picked).sum() if sheet.n_classes else len(scores)
     while len(chosen) < MOST_DERIVED:
         straight, bent = np.split(sum(test.gains(bool(sheet.n_classes)) for test in tests), 2)
         gains = straight * bonus + bent * (bonus == 1)
-        if gains[best := int(gains.argmax())] < LEAST_GAIN + 2 * len(tests):
+        if gains[best := int(gains.argmax())] < max(LEAST_GAIN + 2 * len(tests), WORTH * total):
             break
         chosen.append(best)
         for test in tests:

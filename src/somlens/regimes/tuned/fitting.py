@@ -12,8 +12,8 @@ from somlens.regimes.refit import in_blocks
 from somlens.regimes.tuned.completing import refit_without_spikes
 from somlens.regimes.tuned.judging import error_of
 from somlens.regimes.tuned.layout import arranged, shape_of
-from somlens.regimes.tuned.mixture import tuned
-from somlens.regimes.tuned.publishing import as_equations, as_map, carried
+from somlens.regimes.tuned.mixture import grown, tuned
+from somlens.regimes.tuned.publishing import as_equations, as_map, carried, on_grid
 from somlens.regimes.tuned.search import MOST_REGIMES, Search
 from somlens.regimes.tuned.sheet import make_sheet, with_derived
 from somlens.regimes.tuned.solving import Solution, single_equation, solve
@@ -33,10 +33,17 @@ def fit_tuned(problem: Problem, settings: Settings) -> Fit:
     grid = Grid(int(shape[0]), int(shape[1]), settings.topology)
 
     announce("Fitting on all rows")
-    solution = _on_all_rows(problem, trial, grid, np.random.default_rng(settings.seed))
+    random = np.random.default_rng(settings.seed)
+    solution = _on_all_rows(problem, trial, random)
     sheet, equations = solution.sheet, as_equations(solution, trial.finish)
     notices += _notices(solution, equations.floor)
-    fit = Fit(as_map(solution, grid), equations, _unseen(search, trial), _table(search, trial, grid), sheet.derived)
+    order = arranged(solution.mixture, sheet, grid, random)
+    fit = Fit(
+        *on_grid(as_map(solution), equations, grid, order),
+        _unseen(search, trial),
+        _table(search, trial, grid),
+        sheet.derived,
+    )
     if len(sheet.rows) < len(problem.target):
         # Equations in time that validation shrank are limited by drift, which more rows do not cure.
         if completed := solution.caution == 1 or not problem.validation.in_time:
@@ -76,7 +83,7 @@ def _design(search: Search, settings: Settings) -> tuple[Trial, list[str]]:
         trial = search.of_size(_size_asked(search, settings), search.root)
     trial = search.polish(trial, settings.blend)
     if settings.max_terms is not None:
-        free, trial = trial, bench.run(trial.folds, replace(trial.finish, most_terms=settings.max_terms))
+        free, trial = trial, bench.run(trial.folds, trial.size, replace(trial.finish, most_terms=settings.max_terms))
         if trial.terms < free.terms:
             cost(f"{_count(settings.max_terms, 'term')} per equation", trial, free, f"with about {free.terms:.0f}")
     return trial, notices
@@ -91,18 +98,20 @@ def _size_asked(search: Search, settings: Settings) -> int:
     return size
 
 
-def _on_all_rows(problem: Problem, trial: Trial, grid: Grid, random: np.random.Generator) -> Solution:
+def _on_all_rows(problem: Problem, trial: Trial, random: np.random.Generator) -> Solution:
     """Go on from the fold that saw the latest rows or, if rows have no order, that fits all of them best."""
     rows = np.arange(len(problem.target))
     if problem.validation.in_time:
         fold = max(trial.folds, key=lambda fold: fold.train.max())
     else:
         fold = min(trial.folds, key=lambda fold: fold.error(problem, trial.finish, rows[:: 1 + len(rows) // 20_000]))
-    sheet = make_sheet(problem, rows, fold.sheet.derived, FINAL_ROOM)
+    sheet = make_sheet(problem, rows, fold.sheet.derived, fold.sheet.kinship, FINAL_ROOM)
     if trial.size == 1:
         return single_equation(sheet).cautious(fold.solution.caution)
-    mixture = tuned(carried(fold.solution, sheet), sheet, random)
-    return solve(arranged(mixture, sheet, grid, random), sheet).cautious(fold.solution.caution)
+    solution = solve(tuned(carried(fold.solution, sheet), sheet, random), sheet)
+    if solution.mixture.size < trial.size:
+        solution = solve(tuned(grown(solution.start(), sheet, trial.size), sheet, random), sheet)
+    return solution.cautious(fold.solution.caution)
 
 
 def _validation_error(bench: Bench, trial: Trial) -> float:

@@ -18,17 +18,20 @@ def shape_of(size: int) -> tuple[int, int]:
     return rows, size // rows
 
 
-def arranged(mixture: Mixture, sheet: Sheet, grid: Grid, random: np.random.Generator) -> Mixture:
+def arranged(mixture: Mixture, sheet: Sheet, grid: Grid, random: np.random.Generator) -> Indices:
+    """The regime at each unit. Spare units repeat a neighbour, and one of each such pair stays empty."""
+    regimes = np.arange(grid.size) % mixture.size
     if mixture.size < 3:
-        return mixture
+        return np.sort(regimes)
     second, first = np.argsort(mixture.logits(sheet), axis=1)[:, -2:].T
     borders = np.zeros((mixture.size, mixture.size))
     np.add.at(borders, (first, second), 1)
-    borders += borders.T
+    twins = (regimes[:, None] == regimes) & ~np.eye(grid.size, dtype=bool)
+    borders = (borders + borders.T)[np.ix_(regimes, regimes)] + borders.max() * twins
     # Being apart at all is the topographic error; the distance keeps the whole map in order.
     apart = (grid.distances > 1.5) + 0.3 * grid.distances
-    orders = [_improved(_along_axes(mixture, grid, random), borders, apart) for _ in range(STARTS)]
-    return mixture.only(min(orders, key=lambda order: (borders[np.ix_(order, order)] * apart).sum()))
+    orders = [_improved(_along_axes(mixture.only(regimes), grid, random), borders, apart) for _ in range(STARTS)]
+    return np.asarray(regimes[min(orders, key=lambda order: (borders[np.ix_(order, order)] * apart).sum())])
 
 
 def _along_axes(mixture: Mixture, grid: Grid, random: np.random.Generator) -> Indices:

@@ -64,6 +64,7 @@ def blank(sheet: Sheet) -> Mixture:
 
 
 def tuned(mixture: Mixture, sheet: Sheet, random: np.random.Generator, effort: float = 1.0) -> Mixture:
+    """One descent. It may end with fewer regimes."""
     n_rows, width = sheet.weight.sum(), sheet.values.shape[1]
     shares = softmax(mixture.logits(sheet))
     centres = shares.T @ sheet.values / (shares.sum(axis=0)[:, None] + np.float32(1e-3))
@@ -98,7 +99,10 @@ def tuned(mixture: Mixture, sheet: Sheet, random: np.random.Generator, effort: f
     weights = np.exp(log_weights.astype(float))
     sway = weights**2 * codebook.std(axis=0)
     weights[sway < min(FAINT, 0.1 * sway.max())] = 0
-    return Mixture(weights, codebook.astype(float), common, common + departures, mixture.noise)
+    mixture = Mixture(weights, codebook.astype(float), common, common + departures, mixture.noise)
+    # A unit that its rows have left drifts anywhere, and would catch new rows with an equation fitted on none.
+    counts = np.bincount(mixture.regimes(sheet), minlength=mixture.size)
+    return mixture.only(np.flatnonzero(counts >= min(FEWEST_ROWS, counts.max())))
 
 
 def _batches(weight: Vector, steps: int, random: np.random.Generator) -> Indices:
@@ -111,8 +115,6 @@ def _batches(weight: Vector, steps: int, random: np.random.Generator) -> Indices
 
 def grown(mixture: Mixture, sheet: Sheet, size: int) -> Mixture:
     """Split the regimes that hold the most loss, each along the input across which its equation is least stable."""
-    counts = np.bincount(mixture.regimes(sheet), minlength=mixture.size)
-    mixture = mixture.only(np.flatnonzero(counts >= min(FEWEST_ROWS, counts.max())))
     regime = mixture.regimes(sheet)
     scores = mixture.scores(sheet, regime)
     errors = sheet.outputs - sheet.expected(scores)

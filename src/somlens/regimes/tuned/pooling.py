@@ -4,7 +4,7 @@ A regime's equation is the common one plus a departure. Each common slope, and e
 prior whose variance is learnt from the data, so a term that does not differ between regimes loses its departures.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,6 @@ import numpy as np
 from somlens.arrays import Array, Indices, Matrix, Vector
 from somlens.kernels.pruning import prune
 
-KINSHIP = 2.0  # how much a common slope's variance leans on the others'
 DOUBT = 0.5  # degrees of freedom that a term's departures must earn
 LEAST_FREEDOM = 0.05
 LEAST_NOISE = 1e-10
@@ -44,6 +43,7 @@ class Prior:
     common: Vector
     departure: Vector  # 0 for a term whose slope is the same in all regimes
     noise: float
+    kinship: float  # how much a common slope's variance leans on the others': little if few inputs matter
 
 
 class Posterior:
@@ -91,17 +91,17 @@ class Posterior:
         freedom = np.clip(1 - spread * self.noise / prior.departure[varying], 0, 1).sum(axis=0)
 
         typical = (self.common[1:] ** 2).sum() / max(common_freedom[1:].sum(), 1e-9)
-        common = np.maximum((self.common**2 + KINSHIP * typical) / (common_freedom + KINSHIP), 1e-12)
+        common = np.maximum((self.common**2 + prior.kinship * typical) / (common_freedom + prior.kinship), 1e-12)
         common[0] = prior.common[0]
         departure = np.zeros(len(common))
         variance = ((self.alone - self.taken @ self.common) ** 2).sum(axis=0) / (freedom + DOUBT)
         departure[varying] = np.where((freedom < LEAST_FREEDOM) & (varying > 0), 0, np.maximum(variance, 1e-12))
         if known_noise:
-            return Prior(common, departure, prior.noise)
+            return replace(prior, common=common, departure=departure)
         coef = self.equations(self.common)
         left = sums.squares + (coef * ((sums.gram @ coef[:, :, None])[..., 0] - 2 * sums.moment)).sum()
         spare = max(sums.n_rows - common_freedom.sum() - freedom.sum(), 1)
-        return Prior(common, departure, max(left / spare, LEAST_NOISE))
+        return replace(prior, common=common, departure=departure, noise=max(left / spare, LEAST_NOISE))
 
 
 def shortened(coef: Matrix, sums: Sums, most: int) -> Matrix:

@@ -1,20 +1,20 @@
 """A solution as the model's own map and equations, in the data's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from somlens.arrays import Matrix
+from somlens.arrays import Indices, Matrix
 from somlens.model.equations import Equations, link_for
 from somlens.model.map import Map
-from somlens.regimes.tuned.mixture import Mixture, blank
+from somlens.regimes.tuned.mixture import LOG_ODDS, Mixture, blank
 from somlens.regimes.tuned.sheet import Sheet
 from somlens.regimes.tuned.solving import Solution
 from somlens.som.grid import Grid
 
 OWN_MARGIN = 0.25  # how far beyond its rows, as a share of their range, a regime's own slope is followed
-LEAST_MARGIN = 0.25  # and at least this many standard deviations
-COMMON_MARGIN = 0.5  # a slope that all regimes share is followed further
+RISK = 0.25  # further, until the slope's spread between regimes could cost this share of the target's own spread
+WHOLE_MARGIN = 0.5  # but never further than this beyond all rows
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Finish:
     blend: float = 0.0
 
 
-def as_map(solution: Solution, grid: Grid) -> Map:
+def as_map(solution: Solution) -> Map:
+    """With the regimes in one line."""
     sheet, mixture = solution.sheet, solution.mixture
     codebook, weights = solution.fill.copy(), np.zeros(len(sheet.scale))
     if mixture.size > 1:
@@ -35,7 +36,7 @@ def as_map(solution: Solution, grid: Grid) -> Map:
         codebook[:, sheet.on_map[used]] = mixture.codebook[:, used]
         weights[sheet.terms[sheet.on_map - 1]] = mixture.weights
     usual = int(np.bincount(solution.regime).argmax())
-    return Map(grid, _in_data_units(codebook, sheet), weights / sheet.scale, usual)
+    return Map(Grid(1, mixture.size), _in_data_units(codebook, sheet), weights / sheet.scale, usual)
 
 
 def as_equations(solution: Solution, finish: Finish) -> Equations:
@@ -48,21 +49,28 @@ def as_equations(solution: Solution, finish: Finish) -> Equations:
     intercept = sheet.target_centre + sheet.target_scale * coef[:, :, 0] - slopes @ sheet.centre
 
     low, high = solution.ranges
-    margin = np.maximum(OWN_MARGIN * (high - low), LEAST_MARGIN)
+    doubt = np.sqrt(np.max([posterior.prior.departure for posterior in solution.posteriors], axis=0))
+    margin = np.maximum(OWN_MARGIN * (high - low), RISK * (LOG_ODDS if sheet.n_classes else 1) / (doubt + 1e-12))
     least, most = low.min(axis=0), high.max(axis=0)
-    common = np.all([posterior.prior.departure == 0 for posterior in solution.posteriors], axis=0)
-    lower = np.where(common, least - COMMON_MARGIN * (most - least), low - margin)
-    upper = np.where(common, most + COMMON_MARGIN * (most - least), high + margin)
+    lower = np.maximum(low - margin, least - WHOLE_MARGIN * (most - least))
+    upper = np.minimum(high + margin, most + WHOLE_MARGIN * (most - least))
     fill, lower, upper = (_in_data_units(values, sheet) for values in (solution.fill, lower, upper))
     undershoots = sheet.never_negative and sheet.target_centre + sheet.target_scale * solution.scores.min() < 0
     floor = 0.0 if undershoots else -np.inf
     return Equations(slopes, intercept, link_for(sheet.n_classes), fill, lower, upper, floor, blend=finish.blend)
 
 
+def on_grid(line: Map, equations: Equations, grid: Grid, order: Indices) -> tuple[Map, Equations]:
+    parts = {name: getattr(equations, name)[order] for name in ("coef", "intercept", "fill", "lower", "upper")}
+    return Map(grid, line.codebook[order], line.weights, int(np.argmax(order == line.usual))), replace(
+        equations, **parts
+    )
+
+
 def carried(solution: Solution, sheet: Sheet) -> Mixture:
     """The same regimes and equations, in the units of a sheet with other rows."""
     size = solution.mixture.size
-    regime_map, equations = as_map(solution, Grid(1, size)), as_equations(solution, Finish(threshold=0))
+    regime_map, equations = as_map(solution), as_equations(solution, Finish(threshold=0))
     on_map = sheet.terms[sheet.on_map - 1]
     intercept = equations.intercept + equations.coef @ sheet.centre - sheet.target_centre
     coef = np.dstack([intercept, (equations.coef * sheet.scale)[:, :, sheet.terms]]) / sheet.target_scale

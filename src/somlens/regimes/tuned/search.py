@@ -9,9 +9,8 @@ from somlens.kernels.pool import each
 from somlens.progress import announce
 from somlens.regimes.tuned.deriving import propose
 from somlens.regimes.tuned.mixture import grown, thinned, tuned
-from somlens.regimes.tuned.publishing import Finish
-from somlens.regimes.tuned.solving import Solution, solve
-from somlens.regimes.tuned.trials import Bench, Fold, Trial
+from somlens.regimes.tuned.solving import Solution, single_equation, solve
+from somlens.regimes.tuned.trials import FEW_MATTER, Bench, Fold, Trial
 
 MOST_REGIMES = 64
 SIZES = (2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64)
@@ -34,8 +33,10 @@ class Search:
 
     def __init__(self, bench: Bench) -> None:
         self.bench, self.worse = bench, bench.judge.worse
-        self.root = bench.run(bench.first, Finish())
-        self.single = self._shrunk(self.root)
+        dense = bench.run(bench.first)
+        sparse = bench.advance(dense, lambda old, _: single_equation(replace(old.sheet, kinship=FEW_MATTER)), 1)
+        starts = [(root, self._shrunk(root)) for root in (dense, sparse)]
+        self.root, self.single = starts[self.worse(starts[0][1].losses, starts[1][1].losses, TIE)]
         self.trials = [self.single]
         fewest_rows = min(len(fold.sheet.rows) for fold in bench.first)
         has_map = all(len(fold.sheet.on_map) for fold in bench.first)
@@ -76,17 +77,17 @@ class Search:
         return trial
 
     def _shrunk(self, trial: Trial) -> Trial:
+        """Shrink while that helps. Regimes in time go on while it does no clear harm, since drift misleads them most."""
+        best, wary = trial, self.bench.problem.validation.in_time and trial.size > 1
         while trial.folds[0].solution.caution < MOST_CAUTION:
-            shrunk = self.bench.advance(
-                trial, lambda solution, _: solution.cautious(3 * solution.caution), trial.finish
-            )
-            if shrunk.loss >= trial.loss:
+            shrunk = self.bench.advance(trial, lambda old, _: old.cautious(3 * old.caution), trial.size)
+            if self.worse(shrunk.losses, best.losses, CLEAR) if wary else shrunk.loss >= best.loss:
                 break
-            trial = shrunk
+            trial, best = shrunk, _best([best, shrunk])
         return trial
 
     def _variants(self, trial: Trial, setting: str, values: Iterable[float]) -> list[Trial]:
-        return [self.bench.run(trial.folds, replace(trial.finish, **{setting: value})) for value in values]  # type: ignore[arg-type]
+        return [self.bench.run(trial.folds, trial.size, replace(trial.finish, **{setting: value})) for value in values]  # type: ignore[arg-type]
 
     def _grow(self, trial: Trial) -> Trial:
         best, misses = trial, 0
@@ -115,12 +116,12 @@ class Search:
     def _resize(self, trial: Trial, size: int) -> Trial:
         def step(solution: Solution, random: np.random.Generator) -> Solution:
             mixture, sheet = solution.start(), solution.sheet
-            if size > mixture.size:
+            if size > trial.size:
                 return solve(tuned(grown(mixture, sheet, size), sheet, random), sheet)
             return solve(tuned(thinned(mixture, sheet, size), sheet, random, THIN_EFFORT), sheet)
 
         announce("Finding regimes", 1 - 0.88 ** len(self.trials))
-        self.trials.append(self.bench.advance(trial, step, Finish()))
+        self.trials.append(self.bench.advance(trial, step, size))
         return self.trials[-1]
 
     def _with_derived(self, plain: Trial) -> Trial | None:
@@ -129,9 +130,9 @@ class Search:
         def work(folds: tuple[Fold, Fold]) -> Fold:
             single, regimes = folds
             derived = propose(self.bench.problem, single.solution, regimes.solution)
-            return self.bench.fold(single.train, single.test, derived) if derived else single
+            return self.bench.fold(single.train, single.test, derived, single.sheet.kinship) if derived else single
 
-        trial = self.bench.run(each(work, zip(self.root.folds, plain.folds, strict=True)), Finish())
+        trial = self.bench.run(each(work, zip(self.root.folds, plain.folds, strict=True)))
         promising = self.root.loss - trial.loss >= DERIVED_PROMISE * (self.root.loss - plain.loss)
         return trial if promising and self.worse(self.root.losses, trial.losses, TIE) else None
 

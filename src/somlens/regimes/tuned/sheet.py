@@ -33,6 +33,7 @@ class Sheet:
     weight: Vector
     n_classes: int
     spikes: Indices  # per kept term: how many cells were bounded or set aside
+    kinship: float  # see `Prior`
 
     @cached_property
     def places(self) -> Matrix:
@@ -56,7 +57,7 @@ class Sheet:
         return np.asarray(np.log(np.exp(scores).sum(axis=1)) - (scores * outputs).sum(axis=1))
 
 
-def make_sheet(problem: Problem, rows: Indices, derived: tuple[Derived, ...] = (), room: int = 1) -> Sheet:
+def make_sheet(problem: Problem, rows: Indices, derived: tuple[Derived, ...], kinship: float, room: int = 1) -> Sheet:
     rows, weight = _bounded(problem, rows, room * most_rows(problem))
     matrix = with_derived(problem, rows, derived)
     outputs, target_centre, target_scale = _outputs(problem.target[rows], problem.n_classes)
@@ -78,7 +79,7 @@ def make_sheet(problem: Problem, rows: Indices, derived: tuple[Derived, ...] = (
     on_map = 1 + np.flatnonzero(mappable if mappable.any() else allowed[terms])
     return Sheet(
         *(rows, derived, terms, centre, scale, values, gaps if gaps.any() else None, on_map),
-        *(outputs, target_centre, target_scale, never_negative, weight, problem.n_classes, spikes),
+        *(outputs, target_centre, target_scale, never_negative, weight, problem.n_classes, spikes, kinship),
     )
 
 

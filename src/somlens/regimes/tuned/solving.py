@@ -138,7 +138,7 @@ def _first_prior(mixture: Mixture, sheet: Sheet, parts: Parts, output: int) -> P
         slopes = mixture.coef[:, output, 1:]
         spread = rows @ (slopes - np.average(slopes, axis=0, weights=rows)) ** 2
         departure[[0, *(1 + np.argsort(-spread, kind="stable")[:MOST_VARYING])]] = 0.1 * size
-    return Prior(np.append(1e4, np.full(len(departure) - 1, 0.3 * size)), departure, mixture.noise)
+    return Prior(np.append(1e4, np.full(len(departure) - 1, 0.3 * size)), departure, mixture.noise, sheet.kinship)
 
 
 def _iterated(solution: Solution, parts: Parts, priors: list[Prior], rounds: int, updates: int) -> Solution:

@@ -15,10 +15,11 @@ from somlens.regimes.tuned.judging import Judge, error_of
 from somlens.regimes.tuned.publishing import Finish, as_equations, as_map
 from somlens.regimes.tuned.sheet import Sheet, make_sheet, most_rows, with_derived
 from somlens.regimes.tuned.solving import Solution, single_equation
-from somlens.som.grid import Grid
 
 ENOUGH_TEST_ROWS = 4000
 ENOUGH_OF_A_CLASS = 200
+MANY_MATTER, FEW_MATTER = 2.0, 0.0  # the two kinships tried
+USUAL = Finish()
 SPIKE = 10.0  # standard deviations
 
 
@@ -43,14 +44,11 @@ class Fold:
 @dataclass(frozen=True, eq=False)
 class Trial:
     folds: tuple[Fold, ...]
+    size: int  # the regimes asked for; a fold may have lost some
     finish: Finish
     predicted: Array  # for the folds' test rows, one after another
     terms: float  # in the average row's equation
     losses: Vector
-
-    @property
-    def size(self) -> int:
-        return self.folds[0].solution.mixture.size
 
     @property
     def derives(self) -> bool:
@@ -69,31 +67,33 @@ class Bench:
         splits = _enough(problem) if automatic else problem.validation.splits
         folds = each(lambda split: self.fold(split[0], split[1][:: 1 + len(split[1]) // most_rows(problem)]), splits)
         self.rows = np.concatenate([fold.test for fold in folds])
-        baseline = np.concatenate([_run(fold, Finish())[0] for fold in folds])
+        baseline = np.concatenate([_run(fold, USUAL)[0] for fold in folds])
         self.judge = Judge(problem, self.rows, baseline, np.concatenate([_sound(fold) for fold in folds]))
         self.first = tuple(folds)
 
-    def fold(self, train: Indices, test: Indices, derived: tuple[Derived, ...] = ()) -> Fold:
-        solution = single_equation(make_sheet(self.problem, train, derived))
+    def fold(
+        self, train: Indices, test: Indices, derived: tuple[Derived, ...] = (), kinship: float = MANY_MATTER
+    ) -> Fold:
+        solution = single_equation(make_sheet(self.problem, train, derived, kinship))
         return Fold(solution, train, test, with_derived(self.problem, test, derived))
 
-    def run(self, folds: Sequence[Fold], finish: Finish) -> Trial:
+    def run(self, folds: Sequence[Fold], size: int = 1, finish: Finish = USUAL) -> Trial:
         parts, terms = zip(*each(lambda fold: _run(fold, finish), folds), strict=True)
         predicted = np.concatenate(parts)
-        return Trial(tuple(folds), finish, predicted, float(np.mean(terms)), self.judge.losses(predicted))
+        return Trial(tuple(folds), size, finish, predicted, float(np.mean(terms)), self.judge.losses(predicted))
 
-    def advance(self, trial: Trial, step: Callable[[Solution, np.random.Generator], Solution], finish: Finish) -> Trial:
+    def advance(self, trial: Trial, step: Callable[[Solution, np.random.Generator], Solution], size: int) -> Trial:
         def work(index: int) -> Fold:
             fold = trial.folds[index]
             return replace(fold, solution=step(fold.solution, np.random.default_rng([self.seed, index, trial.size])))
 
-        return self.run(each(work, range(len(trial.folds))), finish)
+        return self.run(each(work, range(len(trial.folds))), size)
 
 
 def _run(fold: Fold, finish: Finish) -> tuple[Array, float]:
     solution = fold.solution
     equations = as_equations(solution, finish)
-    predicted = predict_with(as_map(solution, Grid(1, solution.mixture.size)), equations, fold.test_matrix)
+    predicted = predict_with(as_map(solution), equations, fold.test_matrix)
     return predicted, float(equations.coef.any(axis=1).sum(axis=1)[solution.regime].mean())
 
 
