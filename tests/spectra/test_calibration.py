@@ -71,6 +71,11 @@ def test_an_unknown_band_is_novel(bent):
     assert bent.is_novel(X).all()
 
 
+def test_a_spectrum_with_a_gap_is_novel(bent):
+    X, _ = mixtures(seed=1)
+    assert set(bent.novelty_reasons(X.assign(**{"1020": np.nan}))) == {'the spectrum has no value at "1020"'}
+
+
 @both_methods
 def test_flat_empty_and_gappy_spectra(settings):
     X, y = mixtures(30)

@@ -24,10 +24,11 @@ class Findings(NamedTuple):
     out_of_range: Mask
     unusual: Mask
     blank: Mask  # the row has no input at all
+    lost: Mask  # a gap in a spectrum, which no usual value can stand in for
 
     @property
     def culprits(self) -> Mask:
-        return np.asarray(self.new_category | self.out_of_range | self.unusual | self.blank)
+        return np.asarray(self.new_category | self.out_of_range | self.unusual | self.blank | self.lost)
 
 
 def is_novel(model: Model, matrix: Matrix) -> Mask:
@@ -68,7 +69,16 @@ def findings(model: Model, matrix: Matrix) -> Findings:
         _out_of_range(model, matrix, regime),
         _unusual(model.evidence.novelty, matrix, regime),
         np.broadcast_to(np.isnan(matrix[:, : len(model.encoder.input_terms)]).all(axis=1, keepdims=True), matrix.shape),
+        _lost_channels(model, matrix),
     )
+
+
+def _lost_channels(model: Model, matrix: Matrix) -> Mask:
+    lost = np.zeros(matrix.shape, bool)
+    if model.evidence.spectra:
+        needed = np.union1d(model.equations.used, model.map.used)
+        lost[:, needed] = np.isnan(matrix[:, needed])
+    return lost
 
 
 def _new_categories(model: Model, matrix: Matrix) -> Mask:
@@ -140,6 +150,8 @@ def _reason(model: Model, owner: list[str], row: Matrix, found: Findings) -> str
     if found.blank.any():
         return "no input has a value"
     terms, units = model.encoder.terms, model.encoder.units
+    if found.lost.any():
+        return f"the spectrum has no value at {listing((terms[at] for at in np.flatnonzero(found.lost)), NAMED_INPUTS)}"
     new = dict.fromkeys(owner[term] for term in np.flatnonzero(found.new_category))
     reasons = [f'"{name}" has a new category' for name in new]
     if len(outside := np.flatnonzero(found.out_of_range & ~found.new_category)) == 1:

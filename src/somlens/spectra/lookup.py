@@ -77,7 +77,8 @@ def fit_lookup(
     """A map on the candidate inputs, or with `select` on their best subset. Without a grid, the map grows."""
     data, centre, scale = _by_range(np.column_stack([samples.inputs, samples.target]))
     splits = samples.folds(FOLDS)[: 1 if len(samples) >= ONE_FOLD_FROM else None]
-    lookup, subsets = Lookup(data, samples.uneven_weight, splits, seed), {}
+    lookup = Lookup(data, samples.uneven_weight, splits, seed)
+    subsets: Columns = {}
     chosen = [int(at) for at in candidates]
     if select:
         chosen, subsets = _select(lookup, chosen, names)
