@@ -1,4 +1,5 @@
 import sqlite3
+from contextlib import closing
 
 import duckdb
 import psycopg
@@ -89,6 +90,22 @@ def _as_sql_server_reads(node):
     if isinstance(node, sqlglot.exp.DataType):
         return sqlglot.exp.DataType.build("double") if node.is_type("float") else node
     return sqlglot.exp.cast(node.expression or node.this, "text")
+
+
+@pytest.mark.parametrize(
+    "case", ["numbers", "one equation", "many classes", "derived", "snv", "lags in rows", "lags in time"]
+)
+def test_the_work_in_sqlite_grows_only_as_the_rows_do(case, exported):
+    model, frame = ALL[case]()
+
+    def instructions(count):
+        ticks = []
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.set_progress_handler(lambda: ticks.append(1), 100)
+            query(connection, exported(model), frame.sample(count, replace=True, random_state=0))
+        return len(ticks)
+
+    assert instructions(800) < 4.5 * instructions(200)
 
 
 def test_only_the_inputs_in_use_are_needed(exported):

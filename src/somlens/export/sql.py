@@ -3,7 +3,8 @@
 import csv
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -29,19 +30,21 @@ def sql_query(core: Core, table: str, dialect: Dialect, order: str | None) -> st
     present = stages.add("present", count_present([terms[term] for term in core.map_terms]))
     used = [terms[core.encoder.terms[term]] for term in np.union1d(core.map.used, core.equations.used)]
     numbering = f"ROW_NUMBER() OVER ({_row_order(core, columns, dialect, order)})"
+    joined = partial(_joined, table=_table(table), dialect=dialect)
     answer_steps, answers = _answers(core, dialect)
     steps = [
         entry("somlens_rows", f"SELECT {numbering} AS {ROW}, given.* FROM {_table(table)} AS given"),
         *stages.steps("somlens_rows", [*used, present]),
         _regimes(core),
         *_nearest(core, terms, present),
-        *_scores(core, terms),
+        *_scores(core, terms, joined),
         *answer_steps,
     ]
     # SQL Server allows no ORDER BY in a view.
-    draft = f"""WITH {", ".join(steps)} SELECT given.*, {", ".join(answers)} FROM somlens_rows AS given
-        JOIN somlens_answers AS answer ON answer.{ROW} = given.{ROW}
-        JOIN somlens_regimes AS unit ON unit.regime = answer.regime
+    draft = f"""WITH {", ".join(steps)} SELECT given.*, {", ".join(answers)}
+        FROM {joined("somlens_rows")} AS given
+        LEFT JOIN {joined("somlens_answers")} AS answer ON answer.{ROW} = given.{ROW}
+        LEFT JOIN somlens_regimes AS unit ON unit.regime = answer.regime
         {"" if dialect.name == "tsql" else f"ORDER BY given.{ROW}"}"""
     about = "".join(f"-- {line}\n" for line in [*core.about, f"Written for {dialect.title}."])
     return f"{about}{translate(draft, dialect)}\n"
@@ -67,6 +70,13 @@ def _table(table: str) -> str:
     if not (1 <= len(parts) <= 3 and all(parts)):
         raise InputError(f"--table takes a name such as readings or plant.readings, not {table!r}.")
     return ".".join(map(quoted, parts))
+
+
+def _joined(step: str, table: str, dialect: Dialect) -> str:
+    """SQLite takes a late step to have few rows, and joins it with no index. An empty branch gives it their number."""
+    if dialect.name != "sqlite":
+        return step
+    return f"(SELECT * FROM {step} UNION ALL SELECT step.* FROM {table} LEFT JOIN {step} AS step ON 0 WHERE 0 LIMIT -1)"
 
 
 def _row_order(core: Core, columns: list[str], dialect: Dialect, order: str | None) -> str:
@@ -111,7 +121,7 @@ def _nearest(core: Core, terms: dict[str, str], present: str) -> list[str]:
     return [entry("somlens_distances", distances), entry("somlens_members", members)]
 
 
-def _scores(core: Core, terms: dict[str, str]) -> list[str]:
+def _scores(core: Core, terms: dict[str, str], joined: Callable[[str], str]) -> list[str]:
     equations = core.equations
 
     def equation(regime: int, output: int) -> str:
@@ -123,8 +133,8 @@ def _scores(core: Core, terms: dict[str, str]) -> list[str]:
         for output in core.outputs
         for cases in [" ".join(equation(regime, output) for regime in range(len(core.names)))]
     ]
-    each = f"""SELECT member.*, {", ".join(raw)} FROM somlens_members AS member
-        JOIN somlens_terms AS terms ON terms.{ROW} = member.{ROW}"""
+    each = f"""SELECT member.*, {", ".join(raw)} FROM {joined("somlens_terms")} AS terms
+        LEFT JOIN {joined("somlens_members")} AS member ON terms.{ROW} = member.{ROW}"""
     scores = [_bounded(f"score_{output}", equations.floor, equations.ceiling) for output in core.outputs]
     regime, grouping = "regime", ""
     if equations.blend:

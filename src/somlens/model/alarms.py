@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from somlens.arrays import Array, Indices, Mask, Vector
 from somlens.model.intervals import half_widths
@@ -152,7 +153,7 @@ def _dead_inputs(watch: Watch) -> list[str]:
     used = np.union1d(model.map.used, model.equations.used)
     profile = model.evidence.profile
     used = used[(profile.maximum > profile.minimum).any(axis=0)[used]]  # one that never varied is not missed
-    gaps = np.isnan(matrix[:, used])
+    gaps: Mask = np.isnan(matrix[:, used])
     silent = np.where(gaps.all(axis=0), len(gaps), gaps[::-1].argmin(axis=0))
     # An input that is measured rarely is dead only once it is silent for much longer than it was before.
     between = (len(gaps) - silent) / np.maximum((~gaps).sum(axis=0), 1)
@@ -163,10 +164,10 @@ def _dead_inputs(watch: Watch) -> list[str]:
 
 
 def _novelty(watch: Watch) -> list[str]:
-    model, novel, memory = watch.model, watch.culprits.any(axis=1), 1.0
+    model, novel, memory = watch.model, np.asarray(watch.culprits.any(axis=1)), 1.0
     if (novelty := model.evidence.novelty) and len(novel) > 1:
         steps = np.diff(watch.rows.matrix[-2000:, novelty.terms], axis=0) / novelty.scale
-        typical = np.ma.median(np.ma.masked_invalid(steps**2), axis=0).filled(2) / 0.455  # a median's share of the mean
+        typical = pd.DataFrame(steps**2).median().fillna(2) / 0.455  # a median square's share of the mean square
         memory = _memory(float(np.median(typical)))
     if not (length := _too_many(novel, NOVEL, memory, sure=2.5)):
         return []

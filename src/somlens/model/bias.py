@@ -27,10 +27,6 @@ class BiasCorrection:
     bias: Vector  # per row, to be added to its prediction
     notice: str
 
-    @property
-    def applied(self) -> bool:
-        return bool(self.bias.any())
-
 
 def correct_bias(
     predicted: Vector,
@@ -60,7 +56,9 @@ def correct_bias(
     if not bias.any():
         return BiasCorrection(bias, f"No bias is corrected: {used}, and they show none that lasts (RMSE {before}).")
     effect = f"At the lab values, each corrected by earlier ones only, the RMSE goes from {before} to {after}."
-    return BiasCorrection(bias, f"The bias of {counted(np.count_nonzero(bias), 'row')} is corrected: {used}. {effect}")
+    return BiasCorrection(
+        bias, f"The bias of {counted(int(np.count_nonzero(bias)), 'row')} is corrected: {used}. {effect}"
+    )
 
 
 def _errors(predicted: Vector, times: Vector, lab_values: Vector, lab_times: Vector) -> tuple[Vector, Vector]:

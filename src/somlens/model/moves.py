@@ -142,7 +142,7 @@ class Aim:
         trials = np.random.default_rng(0).uniform(low, high, (TRIALS, len(free)))
         outside = (self._room(rows(trials)) < 0).any(axis=1)
         trial = trials[np.lexsort((np.abs(self._excess(rows(trials), self._unlimited)), outside))[0]]
-        moves = []
+        moves: list[Move] = []
         for origin in first, trial:
             step = solve(lambda step: 100 * excess(step) ** 2, origin)
             shorter = solve(lambda step: step @ step, step, {"type": "eq", "fun": _offset(excess, step)})

@@ -54,7 +54,7 @@ def update_model(
     """The target is `measured`, or else the table's column of its name."""
     announce("Updating the model")
     rows = new_rows(model, table, measured, running)
-    rows = rows.without(np.isnan(rows.matrix).all(axis=1), "with no input")
+    rows = rows.without(np.asarray(np.isnan(rows.matrix).all(axis=1)), "with no input")
     problem = _problem(model, rows)
     refit = _shifted if bias_only else _refitted
     tested, predicted = _held_out(model, problem.matrix, problem.target, problem.validation.splits, refit)
