@@ -6,6 +6,7 @@ from somlens.arrays import Array, Indices, Mask, Vector
 from somlens.regimes.problem import Problem
 from somlens.regimes.tuned.spikes import TRUSTED_ERROR, error_scale
 
+ROUNDING = 1e-5  # of the target's spread: the tuning works in float32
 STRETCHES = 16  # rows in time err together, so they are compared by stretches
 NEGLIGIBLE = 0.004  # a share of the loss that nobody would pay a larger model for
 
@@ -16,6 +17,7 @@ class Judge:
         self.classes = bool(problem.n_classes)
         self.measured, self.weight = problem.target[rows], problem.weight[rows] / problem.weight[rows].sum()
         self.limit = np.inf if self.classes else 2 * TRUSTED_ERROR * error_scale(baseline - self.measured)
+        self.rounding = 0 if self.classes else (ROUNDING * error_scale(self.measured - np.median(self.measured))) ** 2
         groups = problem.validation.groups
         if problem.validation.in_time:
             self.stretch = rows * STRETCHES // (np.ptp(rows) + 1)
@@ -40,7 +42,7 @@ class Judge:
         gaps = losses - than
         spread = np.bincount(self.stretch, gaps - self.say * gaps.sum())
         error = np.sqrt((spread**2).sum() * len(spread) / max(len(spread) - 1, 1))
-        return bool(gaps.sum() > max(sureness * error, NEGLIGIBLE * than[gaps != 0].sum()))
+        return bool(gaps.sum() > max(sureness * error, NEGLIGIBLE * than[gaps != 0].sum(), self.rounding))
 
 
 def log_losses(chances: Array, measured: Vector) -> Vector:

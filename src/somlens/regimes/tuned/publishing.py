@@ -52,8 +52,9 @@ def as_equations(solution: Solution, finish: Finish) -> Equations:
     doubt = np.sqrt(np.max([posterior.prior.departure for posterior in solution.posteriors], axis=0))
     margin = np.maximum(OWN_MARGIN * (high - low), RISK * (LOG_ODDS if sheet.n_classes else 1) / (doubt + 1e-12))
     least, most = low.min(axis=0), high.max(axis=0)
-    lower = np.maximum(low - margin, least - WHOLE_MARGIN * (most - least))
-    upper = np.minimum(high + margin, most + WHOLE_MARGIN * (most - least))
+    # The target is known not to follow a column with spikes beyond its ordinary range.
+    beyond = WHOLE_MARGIN * (most - least) * np.append(0, sheet.spikes == 0)
+    lower, upper = np.maximum(low - margin, least - beyond), np.minimum(high + margin, most + beyond)
     fill, lower, upper = (_in_data_units(values, sheet) for values in (solution.fill, lower, upper))
     undershoots = sheet.never_negative and sheet.target_centre + sheet.target_scale * solution.scores.min() < 0
     floor = 0.0 if undershoots else -np.inf

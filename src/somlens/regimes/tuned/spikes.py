@@ -56,15 +56,15 @@ def without_spikes(matrix: Matrix, outputs: Matrix) -> tuple[Matrix, Indices]:
 
 def error_scale(errors: Vector) -> float:
     """A standard deviation that a twentieth of the errors cannot move."""
-    return max(float(np.quantile(abs(errors), 0.95)) / 1.96, 1e-6)
+    return float(np.quantile(abs(errors), 0.95) / 1.96 or np.sqrt(np.mean(errors**2)))
 
 
 def trust(errors: Vector, regime: Indices | None = None) -> Vector:
-    """A weight per row: 1 for ordinary errors, and falling fast beyond them.
+    """A weight per row, from standardised errors: 1 for ordinary errors, and falling fast beyond them.
 
     What is ordinary is judged within each regime too, since one may be noisier than the rest, or not yet fitted.
     """
-    misses, scale = abs(errors), np.full(len(errors), error_scale(errors))
+    misses, scale = abs(errors), np.full(len(errors), max(error_scale(errors), 1e-6))
     if regime is not None:
         for k in np.unique(regime[misses > TRUSTED_ERROR * scale]):
             if (inside := regime == k).sum() >= FEWEST_TO_AGREE:
