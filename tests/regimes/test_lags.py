@@ -8,8 +8,8 @@ from somlens import InputError, RegimeClassifier, RegimeRegressor
 from somlens.model.encoder import Encoder, Input
 from somlens.model.steps import Lag
 from somlens.regimes import lagged_fit
-from somlens.regimes.lags import choose_lags
-from somlens.regimes.past import Past
+from somlens.regimes.lags.choosing import choose_lags
+from somlens.regimes.lags.past import Past
 
 PLAIN = {"method": "classic", "shape": (1, 1), "penalty": None}
 

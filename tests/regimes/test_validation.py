@@ -8,10 +8,10 @@ from regime_cases import on_moisture, one_equation, two_regimes
 from sklearn.model_selection import GroupKFold, KFold
 
 from somlens import InputError, datasets
-from somlens.regimes.ordering import repeats
 from somlens.regimes.preparing import prepare
+from somlens.regimes.preparing.ordering import repeats
+from somlens.regimes.preparing.validation import choose_validation
 from somlens.regimes.problem import Settings
-from somlens.regimes.validation import choose_validation
 
 
 def noise(rows=600, columns=6, seed=0):

@@ -17,14 +17,14 @@ from somlens.kernels.pool import serial_blas
 from somlens.linear.basis import Basis
 from somlens.model.model import Model
 from somlens.progress import announce
+from somlens.regimes.evidence.gathering import finish_model
 from somlens.regimes.fitting import check_settings, fit_model, run_method
-from somlens.regimes.gathering import finish_model
 from somlens.regimes.preparing import Prepared, prepare
+from somlens.regimes.preparing.validation import choose_validation
 from somlens.regimes.problem import Fit, Problem, Settings
 from somlens.regimes.refit import recentre_map, refit_in_parts
 from somlens.regimes.scoring import usual_target
 from somlens.regimes.tuned.completing import refit_without_spikes
-from somlens.regimes.validation import choose_validation
 from somlens.tables.screening import identifiers
 
 EQUATIONS, TESTING = "Fitting every row", "Fitting without the test rows"

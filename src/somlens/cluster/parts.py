@@ -14,7 +14,7 @@ from somlens.arrays import Indices, Vector
 from somlens.cluster import is_dask
 from somlens.errors import InputError
 from somlens.kernels.pool import blocks
-from somlens.regimes.targets import sample_weights
+from somlens.regimes.preparing.targets import sample_weights
 
 CHUNK_CELLS = 4_000_000  # encoded at once
 MERGED_AT_ONCE = 8

@@ -12,8 +12,8 @@ from somlens.cluster.parts import Part, Parts
 from somlens.model.encoder import Encoder
 from somlens.model.model import Target
 from somlens.progress import announce
+from somlens.regimes.preparing.targets import number_target
 from somlens.regimes.refit import Total
-from somlens.regimes.targets import number_target
 
 
 @dataclass(frozen=True)

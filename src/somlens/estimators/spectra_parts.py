@@ -13,7 +13,7 @@ from somlens.errors import InputError
 from somlens.estimators.som_inputs import checked_grid, checked_seed
 from somlens.model.cells import as_frame, is_frame
 from somlens.model.steps import Scatter
-from somlens.regimes.targets import as_column, number_target
+from somlens.regimes.preparing.targets import as_column, number_target
 from somlens.spectra.axis import spectral_columns
 from somlens.spectra.correlation import CANDIDATES, clean_correlation, extrema, is_curve, strongest
 

@@ -7,7 +7,7 @@ from somlens.errors import InputError
 from somlens.kernels.pool import serial_blas
 from somlens.model.model import Model
 from somlens.progress import announce
-from somlens.regimes.gathering import finish_model
+from somlens.regimes.evidence.gathering import finish_model
 from somlens.regimes.preparing import prepare
 from somlens.regimes.problem import Fit, Problem, Settings
 from somlens.som.grid import Grid

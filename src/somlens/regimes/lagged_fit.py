@@ -14,8 +14,8 @@ import numpy as np
 from somlens.arrays import Indices
 from somlens.model.steps import Lag
 from somlens.progress import announce, listening
-from somlens.regimes.lags import choose_lags, lag_notices, searched_terms
-from somlens.regimes.past import Past
+from somlens.regimes.lags.choosing import choose_lags, lag_notices, searched_terms
+from somlens.regimes.lags.past import Past
 from somlens.regimes.preparing import Prepared
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen
 

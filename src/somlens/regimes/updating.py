@@ -16,11 +16,11 @@ from somlens.model.model import Model, predict_with
 from somlens.model.new_rows import NewRows, new_rows
 from somlens.model.wording import counted, number
 from somlens.progress import announce
+from somlens.regimes.evidence.renewing import renewed
+from somlens.regimes.preparing.validation import choose_validation
 from somlens.regimes.problem import Problem, Split, Unseen
 from somlens.regimes.refit import in_blocks, refit_equations, widened
-from somlens.regimes.renewing import renewed
 from somlens.regimes.scoring import Scorer
-from somlens.regimes.validation import choose_validation
 from somlens.tables.names import listing
 
 FEWEST_ROWS = 10

@@ -13,8 +13,8 @@ from somlens.errors import InputError
 from somlens.kernels.pool import serial_blas
 from somlens.model.encoder import Encoder
 from somlens.model.model import Model
-from somlens.regimes.choosing_inputs import named_columns
 from somlens.regimes.preparing import Prepared, prepare
+from somlens.regimes.preparing.inputs import named_columns
 from somlens.regimes.problem import Settings, Unseen
 from somlens.som.grid import Grid
 from somlens.spectra import diagnostics

@@ -14,8 +14,8 @@ from somlens.model.evidence import Columns
 from somlens.model.map import Map
 from somlens.model.model import predict_with
 from somlens.model.steps import FLAT, Scatter, Step
+from somlens.regimes.preparing.validation import group_codes
 from somlens.regimes.problem import Problem, Split
-from somlens.regimes.validation import group_codes
 
 # Neighbouring spectra with one lab value count as replicates once this share of the rows has such a twin...
 TWINNED_SHARE = 0.4

@@ -12,10 +12,10 @@ from somlens.errors import InputError
 from somlens.kernels.pool import blocks, each
 from somlens.model.model import Model
 from somlens.progress import announce
-from somlens.regimes.gathering import finish_model
+from somlens.regimes.evidence.gathering import finish_model
 from somlens.regimes.preparing import Prepared
+from somlens.regimes.preparing.validation import group_codes
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen, Validation
-from somlens.regimes.validation import group_codes
 from somlens.spectra.samples import Calibration, Samples, replicate_groups
 
 Predictor = Callable[[Matrix], Vector]

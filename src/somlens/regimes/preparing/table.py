@@ -14,11 +14,11 @@ from somlens.model.cells import as_frame, is_frame
 from somlens.model.encoder import Encoder, Input
 from somlens.model.model import Target
 from somlens.model.wording import counted
-from somlens.regimes.choosing_inputs import choose_inputs, derived_steps, find_time, named_columns, terms_on_map
-from somlens.regimes.past import Past
+from somlens.regimes.lags.past import Past
+from somlens.regimes.preparing.inputs import choose_inputs, derived_steps, find_time, named_columns, terms_on_map
+from somlens.regimes.preparing.targets import as_column, class_target, class_weights, number_target, sample_weights
+from somlens.regimes.preparing.validation import choose_validation, listed_splits
 from somlens.regimes.problem import Problem, Settings
-from somlens.regimes.targets import as_column, class_target, class_weights, number_target, sample_weights
-from somlens.regimes.validation import choose_validation, listed_splits
 from somlens.tables.names import listing
 
 FEWEST_ROWS = 5

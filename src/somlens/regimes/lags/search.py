@@ -16,9 +16,9 @@ import numpy as np
 from somlens.arrays import Indices, Matrix, Vector
 from somlens.kernels.pool import each
 from somlens.progress import announce
-from somlens.regimes.lag_contrast import best_contrast
-from somlens.regimes.lag_windows import Candidates, History, Window, spread_edges
-from somlens.regimes.whitening import Whitening, redundancy
+from somlens.regimes.lags.contrast import best_contrast
+from somlens.regimes.lags.whitening import Whitening, redundancy
+from somlens.regimes.lags.windows import Candidates, History, Window, spread_edges
 
 MOST_WINDOWS = 40
 MOST_CELLS = 20_000_000

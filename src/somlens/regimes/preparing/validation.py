@@ -9,7 +9,7 @@ import pandas as pd
 
 from somlens.arrays import Indices, Matrix, Vector
 from somlens.errors import InputError
-from somlens.regimes.ordering import follows_in_time, repeats
+from somlens.regimes.preparing.ordering import follows_in_time, repeats
 from somlens.regimes.problem import Split, Validation
 
 SHUFFLED_FOLDS = 5

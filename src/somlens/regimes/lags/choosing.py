@@ -10,9 +10,9 @@ from somlens.arrays import Indices, Vector
 from somlens.errors import InputError
 from somlens.model.steps import Lag
 from somlens.model.wording import counted
-from somlens.regimes.lag_search import find_windows
-from somlens.regimes.lag_windows import tamed
-from somlens.regimes.past import Past
+from somlens.regimes.lags.past import Past
+from somlens.regimes.lags.search import find_windows
+from somlens.regimes.lags.windows import tamed
 from somlens.tables.names import match_columns
 from somlens.tables.spans import is_clock, parse_span
 

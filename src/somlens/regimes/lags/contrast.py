@@ -6,8 +6,8 @@ import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
 from somlens.kernels.pool import each
-from somlens.regimes.lag_windows import Candidates, History
-from somlens.regimes.whitening import Whitening
+from somlens.regimes.lags.whitening import Whitening
+from somlens.regimes.lags.windows import Candidates, History
 
 MOST_SPLITS = 100
 SMALLEST_SIDE = 0.15

@@ -10,7 +10,7 @@ from somlens.errors import InputError
 from somlens.model.encoder import Encoder
 from somlens.model.steps import Lag
 from somlens.model.wording import counted
-from somlens.regimes.lag_windows import History
+from somlens.regimes.lags.windows import History
 from somlens.tables.spans import is_clock, span_text, usual_step
 
 DAY = 86_400

@@ -12,7 +12,7 @@ from somlens.model.model import Model
 from somlens.model.new_rows import NewRows
 from somlens.model.novelty import is_novel
 from somlens.model.wording import counted
-from somlens.regimes.gathering import gather_evidence
+from somlens.regimes.evidence.gathering import gather_evidence
 from somlens.regimes.problem import Fit, Problem, Unseen
 from somlens.regimes.profiles import gather_profile, rows_by_regime
 

@@ -1,0 +1,1 @@
+"""Delays between inputs and the target: given, or found."""
