@@ -152,7 +152,7 @@ def _dead_inputs(watch: Watch) -> list[str]:
     model, matrix = watch.model, watch.rows.matrix
     used = np.union1d(model.map.used, model.equations.used)
     profile = model.evidence.profile
-    used = used[(profile.maximum > profile.minimum).any(axis=0)[used]]  # one that never varied is not missed
+    used = used[(profile.maximum > profile.minimum)[:, used].any(axis=0)]  # one that never varied is not missed
     gaps: Mask = np.isnan(matrix[:, used])
     silent = np.where(gaps.all(axis=0), len(gaps), gaps[::-1].argmin(axis=0))
     # An input that is measured rarely is dead only once it is silent for much longer than it was before.
