@@ -18,8 +18,9 @@ from somlens.linear.basis import Basis
 from somlens.model.model import Model
 from somlens.progress import announce
 from somlens.regimes.evidence.gathering import finish_model
-from somlens.regimes.fitting import check_settings, fit_model, run_method
+from somlens.regimes.fitting import fit_model, run_method
 from somlens.regimes.preparing import Prepared, prepare
+from somlens.regimes.preparing.settings import check_settings
 from somlens.regimes.preparing.validation import choose_validation
 from somlens.regimes.problem import Fit, Problem, Settings
 from somlens.regimes.refit import recentre_map, refit_in_parts

@@ -1,16 +1,15 @@
 """Regimes on a map, each with a short equation: for a number, and for classes."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
 
 from somlens.arrays import Array, Matrix
 from somlens.cluster import by_partition, is_dask
 from somlens.estimators.base import ModelEstimator, checked_table
+from somlens.estimators.seeding import checked_seed
 from somlens.regimes.fitting import fit_model
 from somlens.regimes.problem import Settings
 
@@ -20,8 +19,7 @@ class _RegimeEstimator(ModelEstimator):
         """Find the regimes and their equations. Rows of one group stay on one side of every split."""
         parameters = self.get_params(deep=False)
         inputs, state = parameters.pop("inputs"), parameters.pop("random_state")
-        seed = int(state) if isinstance(state, Integral) else int(check_random_state(state).randint(2**31 - 1))
-        settings = Settings(**parameters, seed=seed)
+        settings = Settings(**parameters, seed=checked_seed(state))
         given = y, settings, sample_weight, groups, isinstance(self, ClassifierMixin), inputs
         if is_dask(X):
             from somlens.cluster.fitting import fit_on_parts

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from somlens.arrays import Array, Indices, Matrix, Vector
 from somlens.cluster import by_partition, is_dask, refuse_dask
 from somlens.errors import InputError
-from somlens.estimators.som_inputs import checked_rows, checked_seed, checked_training, checked_weights
+from somlens.estimators.seeding import checked_seed
+from somlens.estimators.som_inputs import checked_rows, checked_training, checked_weights
 from somlens.som import quality
 from somlens.som.epoch import unit_sums
 from somlens.som.gaps import gap_notices

@@ -1,20 +1,19 @@
 """Checks what a user hands to a `SOM`: its settings, its rows and their weights."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from somlens.arrays import Matrix, Vector
 from somlens.errors import InputError
+from somlens.estimators.seeding import checked_seed
+from somlens.som.checks import checked_grid, checked_radius, require_choice, require_count
 from somlens.som.grid import Grid
 from somlens.som.neighbourhoods import NEIGHBOURHOODS
 from somlens.som.sizing import default_shape
 from somlens.som.training import Training
-
-MOST_UNITS, LONGEST_SIDE = 100_000, 2000
 
 
 def checked_rows(som: Any, X: Any, *, fitting: bool) -> Matrix:
@@ -45,38 +44,15 @@ def _named_columns(frame: Any, names: list[str]) -> Any:
 
 def checked_training(som: Any, data: Matrix) -> Training:
     grid = checked_grid(som.shape, som.topology) or Grid(*default_shape(data), som.topology)
-    if not isinstance(som.neighbourhood, str) or som.neighbourhood not in NEIGHBOURHOODS:
-        raise InputError(f'neighbourhood must be "gaussian" or "bubble", not {som.neighbourhood!r}.')
-    if som.epochs is not None and not _is_count(som.epochs):
-        raise InputError(f"epochs must be a whole number from 1 up, not {som.epochs!r}.")
-    end = _radius("end_radius", som.end_radius)
-    first = None if som.start_radius is None else _radius("start_radius", som.start_radius)
+    require_choice("neighbourhood", som.neighbourhood, *NEIGHBOURHOODS)
+    if som.epochs is not None:
+        require_count("epochs", som.epochs)
+    end = checked_radius("end_radius", som.end_radius)
+    first = None if som.start_radius is None else checked_radius("start_radius", som.start_radius)
     if first is not None and first < end:
         raise InputError(f"start_radius ({first}) is below end_radius ({end}). Raise it, or lower end_radius.")
     start = _start(som.start, grid, data.shape[1])
     return Training(grid, start, som.neighbourhood, som.epochs, first, end, checked_seed(som.random_state))
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and int(value) >= 1
-
-
-def checked_grid(shape: Any, topology: str = "hexagonal") -> Grid | None:
-    """None for "auto"."""
-    if isinstance(shape, str) and shape == "auto":
-        return None
-    if not isinstance(shape, tuple | list | np.ndarray) or len(shape) != 2 or not all(map(_is_count, shape)):
-        raise InputError(f'shape must be "auto" or (rows, columns), both from 1 up, not {shape!r}.')
-    rows, columns = map(int, shape)
-    if rows * columns > MOST_UNITS or max(rows, columns) > LONGEST_SIDE:
-        raise InputError(f"A map holds up to {MOST_UNITS:,} units, {LONGEST_SIDE:,} a side, not {rows}x{columns}.")
-    return Grid(rows, columns, topology)
-
-
-def _radius(name: str, radius: Any) -> float:
-    if not isinstance(radius, Real) or not 0 <= float(radius) < np.inf:
-        raise InputError(f"{name} must be a number from 0 up, not {radius!r}.")
-    return float(radius)
 
 
 def _start(start: Any, grid: Grid, width: int) -> str | Matrix:
@@ -88,12 +64,6 @@ def _start(start: Any, grid: Grid, width: int) -> str | Matrix:
     if codebook.shape != (grid.size, width) or not np.isfinite(codebook).all():
         raise InputError(f"A {grid.rows}x{grid.columns} map starts from {grid.size} rows of {width} finite numbers.")
     return codebook
-
-
-def checked_seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Vector | None:

@@ -6,8 +6,9 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 
 from somlens.estimators.base import ModelEstimator, checked_table
-from somlens.estimators.som_inputs import checked_grid, checked_seed
+from somlens.estimators.seeding import checked_seed
 from somlens.regimes.problem import Settings
+from somlens.som.checks import checked_grid
 from somlens.spectra.lookup_model import fit_lookup_model
 
 

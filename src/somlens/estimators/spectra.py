@@ -6,9 +6,10 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 
 from somlens.estimators.base import ModelEstimator, checked_table
-from somlens.estimators.som_inputs import checked_grid, checked_seed
+from somlens.estimators.seeding import checked_seed
 from somlens.model import spectra_summary
 from somlens.model.cells import as_frame, is_frame
+from somlens.som.checks import checked_grid
 from somlens.spectra.diagnostics import with_test
 from somlens.spectra.fitting import SpectraSettings, fit_calibration
 

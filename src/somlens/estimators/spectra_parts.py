@@ -1,6 +1,5 @@
 """The spectra paper's first two steps, for use in any scikit-learn pipeline."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +9,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from somlens.arrays import Mask, Matrix
 from somlens.errors import InputError
-from somlens.estimators.som_inputs import checked_grid, checked_seed
+from somlens.estimators.seeding import checked_seed
 from somlens.model.cells import as_frame, is_frame
 from somlens.model.steps import Scatter
 from somlens.regimes.preparing.targets import as_column, number_target
+from somlens.som.checks import checked_grid, require_choice, require_count
 from somlens.spectra.axis import spectral_columns
 from somlens.spectra.correlation import CANDIDATES, clean_correlation, extrema, is_curve, strongest
 
@@ -90,12 +90,9 @@ class CleanCorrelationSelector(SelectorMixin, _TakesGaps):
         return self
 
     def _check_parameters(self) -> None:
-        if not isinstance(self.n_features, Integral) or self.n_features < 1:
-            raise InputError(f"n_features must be a whole number of 1 or more, not {self.n_features!r}.")
-        if self.ordered not in ("auto", True, False):
-            raise InputError(f'ordered must be "auto", True or False, not {self.ordered!r}.')
-        if self.source not in ("codebook", "distances"):
-            raise InputError(f'source must be "codebook" or "distances", not {self.source!r}.')
+        require_count("n_features", self.n_features)
+        require_choice("ordered", self.ordered, "auto", True, False)
+        require_choice("source", self.source, "codebook", "distances")
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)

@@ -33,6 +33,10 @@ class Map:
         planes = np.array(self.codebook[:, self.used].T, dtype=float, order="C")
         return self.used, self.weights[self.used].astype(float), planes, int(self.usual)
 
+    def scaled(self, matrix: Matrix) -> Matrix:
+        """The map's terms, weighted, so that plain distances between the rows are the map's."""
+        return np.asarray((matrix[:, self.used] - self.codebook[0, self.used]) * self.weights[self.used])
+
     def nearest(self, matrix: Matrix) -> Indices:
         return self.locate(matrix)[0]
 

@@ -47,19 +47,14 @@ def in_blocks(matrix: Matrix, target: Vector, weight: Vector) -> Total:
 def recentre_map(regime_map: Map, total: Total) -> Map:
     """The last epoch of a map that was trained on a sample: each unit moves to the mean of all its rows."""
     used, codebook = regime_map.used, regime_map.codebook.copy()
-    scaled = _scaled(regime_map, codebook)
+    scaled = regime_map.scaled(codebook)
     moved = smooth(total(partial(_unit_sums, regime_map), add), scaled, regime_map.grid, radius=0)
     codebook[:, used] += (moved - scaled) / regime_map.weights[used]
     return replace(regime_map, codebook=codebook)
 
 
-def _scaled(regime_map: Map, matrix: Matrix) -> Matrix:
-    used = regime_map.used
-    return np.asarray((matrix[:, used] - regime_map.codebook[0, used]) * regime_map.weights[used])
-
-
 def _unit_sums(regime_map: Map, matrix: Matrix, _target: Vector, weight: Vector) -> UnitSums:
-    return unit_sums(_scaled(regime_map, matrix), _scaled(regime_map, regime_map.codebook), weight)
+    return unit_sums(regime_map.scaled(matrix), regime_map.scaled(regime_map.codebook), weight)
 
 
 def refit_in_parts(regime_map: Map, equations: Equations, scale: Vector, total: Total) -> Equations:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somlens.arrays import Array, Indices, Matrix, Vector
+from somlens.model.equations import LEAST_CHANCE
 from somlens.model.headline import RARE, error_text
 from somlens.model.model import Target
 from somlens.model.wording import number
@@ -35,8 +36,7 @@ class Scorer:
     def tally(self, predicted: Array, regime: Indices, n_regimes: int) -> Matrix:
         """Regimes by sums, which add up over the parts of a table that share an `origin`."""
         if self.target.classes:
-            chance = predicted[np.arange(len(predicted)), self.measured.astype(int)]
-            values = [1, -np.log(np.maximum(chance, 1e-12))]
+            values = [1, log_losses(predicted, self.measured)]
             more = [self.confusion(predicted, regime, n_regimes, self.weight).reshape(n_regimes, -1)]
         else:
             shifted = self.measured - (self.measured[0] if self.origin is None else self.origin)
@@ -68,6 +68,11 @@ class Scorer:
         size = len(self.target.classes)
         cell = (regime * size + self.measured.astype(int)) * size + self.target.decide(predicted)
         return np.bincount(cell, weight, n_regimes * size**2).reshape(n_regimes, size, size)
+
+
+def log_losses(chances: Matrix, measured: Vector, least: float = LEAST_CHANCE) -> Vector:
+    """Per row, given each row's class index. A chance counts as at least `least`."""
+    return np.asarray(-np.log(np.maximum(chances[np.arange(len(chances)), measured.astype(int)], least)))
 
 
 def ratio(above: Array, below: Array) -> Array:

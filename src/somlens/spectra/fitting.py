@@ -16,6 +16,7 @@ from somlens.model.model import Model
 from somlens.regimes.preparing import Prepared, prepare
 from somlens.regimes.preparing.inputs import named_columns
 from somlens.regimes.problem import Settings, Unseen
+from somlens.som.checks import require_choice
 from somlens.som.grid import Grid
 from somlens.spectra import diagnostics
 from somlens.spectra.axis import axis_of, spectral_columns
@@ -48,10 +49,9 @@ class SpectraSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        allowed = {"method": tuple(FOLDS), "scatter": ("auto", *SCATTERS), "derivative": ("auto", 0, 1, 2)}
-        for name, values in allowed.items():
-            if getattr(self, name) not in values:
-                raise InputError(f"{name} must be one of {', '.join(map(repr, values))}, not {getattr(self, name)!r}.")
+        require_choice("method", self.method, *FOLDS)
+        require_choice("scatter", self.scatter, "auto", *SCATTERS)
+        require_choice("derivative", self.derivative, "auto", 0, 1, 2)
         if self.method == "tuned" and (self.grid or self.wavelengths is not None):
             raise InputError('shape and wavelengths belong to method="classic". Choose it, or leave them out.')
         if self.method == "classic" and self.derivative not in ("auto", 0):

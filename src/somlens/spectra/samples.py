@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from somlens.arrays import Indices, Matrix, Vector
+from somlens.linear.small import moments
 from somlens.model.encoder import Encoder
 from somlens.model.equations import Equations
 from somlens.model.evidence import Columns
@@ -78,10 +79,7 @@ class Calibration:
 
 def standardised(values: Matrix) -> tuple[Matrix, Vector, Vector]:
     """The values with mean 0 and variance 1, and the centre and scale that did it. Gaps stay gaps."""
-    present = ~np.isnan(values)
-    count = np.maximum(present.sum(axis=0), 1)
-    centre = np.sum(values, axis=0, where=present) / count
-    scale = np.sqrt(np.sum((values - centre) ** 2, axis=0, where=present) / count)
+    centre, scale = moments(values)
     scale[scale <= FLAT * np.abs(centre)] = np.inf  # a constant's rounding must not be blown up
     return (values - centre) / scale, centre, scale
 

@@ -1,10 +1,9 @@
 """The settings that only the classic method reads."""
 
-from numbers import Integral, Real
-from typing import Any
+from numbers import Real
 
-from somlens.errors import InputError
 from somlens.regimes.problem import Settings
+from somlens.som.checks import checked_radius, require, require_choice, require_count
 from somlens.som.neighbourhoods import NEIGHBOURHOODS
 
 PENALTIES = ("lasso", "ridge", "elasticnet", None)
@@ -15,17 +14,12 @@ def l1_ratio(settings: Settings) -> float:
 
 
 def check_classic(settings: Settings) -> None:
-    def within(value: Any, kind: type, least: float, most: float = 1e9) -> bool:
-        return isinstance(value, kind) and least <= value <= most  # type: ignore[operator]
-
-    rules = {
-        "penalty": (settings.penalty in PENALTIES, '"lasso", "ridge", "elasticnet" or None'),
-        "l1_ratio": (within(settings.l1_ratio, Real, 0, 1), "a number from 0 to 1"),
-        "neighbourhood": (settings.neighbourhood in tuple(NEIGHBOURHOODS), '"gaussian" or "bubble"'),
-        "epochs": (settings.epochs is None or within(settings.epochs, Integral, 1), "a whole number of 1 or more"),
-        "radius": (settings.radius is None or within(settings.radius, Real, 0), "a number of 0 or more"),
-        "blend": (not settings.blend, 'off unless the method is "tuned"'),
-    }
-    for name, (holds, allowed) in rules.items():
-        if not holds:
-            raise InputError(f"{name} must be {allowed}, not {getattr(settings, name)!r}.")
+    share = settings.l1_ratio
+    require_choice("penalty", settings.penalty, *PENALTIES)
+    require("l1_ratio", share, isinstance(share, Real) and 0 <= share <= 1, "a number from 0 to 1")
+    require_choice("neighbourhood", settings.neighbourhood, *NEIGHBOURHOODS)
+    if settings.epochs is not None:
+        require_count("epochs", settings.epochs)
+    if settings.radius is not None:
+        checked_radius("radius", settings.radius)
+    require("blend", settings.blend, not settings.blend, 'off unless the method is "tuned"')

@@ -13,7 +13,7 @@ from somlens.model.evidence import Columns
 from somlens.model.map import Map
 from somlens.regimes.classic.equations import Candidate
 from somlens.regimes.classic.study import Study
-from somlens.regimes.scoring import ratio
+from somlens.regimes.scoring import log_losses, ratio
 from somlens.som.grid import Grid
 
 PARTS = ("train", "validation", "test")
@@ -67,7 +67,7 @@ def _outcomes(candidate: Candidate, equations: Equations, rows: Indices) -> Matr
     target, weight = problem.target[rows], problem.weight[rows]
     if not problem.n_classes:
         return np.array([weight, weight * (predicted - target) ** 2, 0 * weight])
-    losses = -np.log(predicted[np.arange(len(rows)), target.astype(np.int64)])
+    losses = log_losses(predicted, target)
     return np.array([weight, weight * losses, weight * (predicted.argmax(axis=1) == target)])
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
+from somlens.linear.small import ridge_slopes
 from somlens.model.encoder import Encoder
 from somlens.model.evidence import Profile
 from somlens.model.gains import driver_of
@@ -75,7 +76,5 @@ def _unit_columns(values: Matrix) -> Matrix:
 def _partial_correlation(values: Matrix, term: int, rivals: Indices, others: Indices) -> Vector:
     """Of a term with each rival, once what the other drivers explain is taken out of both."""
     columns, known = _unit_columns(values[:, [term, *rivals]]), _unit_columns(values[:, others])
-    columns = _unit_columns(
-        columns - known @ np.linalg.solve(known.T @ known + 1e-9 * np.eye(len(others)), known.T @ columns)
-    )
+    columns = _unit_columns(columns - known @ ridge_slopes(known, columns, 1e-9))
     return np.asarray(columns[:, 0] @ columns[:, 1:])

@@ -142,12 +142,7 @@ def _sample(problem: Problem, regime: Indices, fitted: Array, unseen: Unseen) ->
 
 
 def _topographic_error(regime_map: Map, matrix: Matrix) -> float:
-    used = regime_map.used
-    if regime_map.grid.size < 3 or not len(used):
+    if regime_map.grid.size < 3 or not len(regime_map.used):
         return 0.0
-    rows, origin = thinned(np.arange(len(matrix)), TOPOGRAPHIC_ROWS), regime_map.codebook[0, used]
-    data, codebook = (
-        (points - origin) * regime_map.weights[used]
-        for points in (matrix[np.ix_(rows, used)], regime_map.codebook[:, used])
-    )
-    return map_errors(data, codebook, regime_map.grid)[1]
+    sample = matrix[thinned(np.arange(len(matrix)), TOPOGRAPHIC_ROWS)]
+    return map_errors(regime_map.scaled(sample), regime_map.scaled(regime_map.codebook), regime_map.grid)[1]
