@@ -18,6 +18,7 @@ from somlens.tables.draft import Draft
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_LINES, _FEWEST_LINES, _HEAD_CHARACTERS = 1000, 60, 200_000
 _SEPARATORS = "\t;|, "
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+(\.\d{3})*,\d+([eE][-+]?\d+)?")
 _NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _MARKUP = re.compile(rb'\s*(<[?!]|<[a-zA-Z].*</|[\[{]\s*["{\[]|%PDF)', re.DOTALL)
 
@@ -70,6 +71,8 @@ def find_separator(head: list[str]) -> str:
         return told[1] if told[1].isascii() else ","
     lines = [line[:2000] for line in head if line.strip()]
     lines = lines[:: 1 + len(lines) // 60]
+    if _is_one_column(lines):
+        return "\t"
 
     def merit(separator: str) -> float:
         rows = [row for line in lines for row in split([line], separator) if len(row) > 1]
@@ -80,6 +83,12 @@ def find_separator(head: list[str]) -> str:
 
     best = max(_SEPARATORS, key=merit)
     return best if merit(best) >= len(lines) / 4 else "\t"
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Under a single name, "81,5" is one number."""
+    cut = [line.strip() for line in lines if "," in line]
+    return bool(cut) and "," not in lines[0] and all(map(_DECIMAL_COMMA.fullmatch, cut))
 
 
 def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

@@ -26,6 +26,7 @@ class Draft:
     separator: str | None = None
     decimal: str | None = None
     found: dict[str, Any] = field(default_factory=dict)  # options that would read a short file like this one
+    sheets: list[str] = field(default_factory=list)  # those of a workbook that were passed over
     _notices: dict[str, dict[str, int]] = field(default_factory=dict)
     _examples: dict[str, dict[str, None]] = field(default_factory=dict)
 
@@ -61,6 +62,7 @@ class Draft:
             "units": {name: unit for name, unit in self.units.items() if name in self.columns},
             "notices": [self._sentence(template) for template in self._notices],
             "source": self.source,
+            "sheets": self.sheets,
             "found": self.found | ({"decimal": self.decimal} if self.decimal else {}),
         }
         return frame

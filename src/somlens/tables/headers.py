@@ -30,7 +30,8 @@ def name_columns(rows: list[list[str]], layout: Layout, draft: Draft) -> list[st
         unit_row, units = None, [""] * len(block[layout.names])
     else:
         units = block.pop(unit_row)
-        draft.say(f"Row {unit_row + 1} was read as the units.")
+        if not all(map(is_unit, filter(None, units))):  # only then might it have been something else
+            draft.say(f"Row {unit_row + 1} was read as the units.")
     # The name of the time column often stands in the row of units.
     names = [name or unit * names_time(unit) for name, unit in zip(_completed(block, layout.names), units, strict=True)]
     if re.match("# (?!of )", names[0]):

@@ -10,6 +10,8 @@ from somlens.tables.names import fold
 from somlens.tables.regridding import longest_silence
 from somlens.tables.screening import identifiers
 
+_FILE_ENDING = r"\.(spc|spa|sp|asd|j?dx|csv|txt|dpt|asc)$"  # instruments name a spectrum by its file
+
 
 def rows_before(times: Vector, sampled: Vector, reach: float = 0.0) -> Indices:
     """For each sample the last row at or before it, or -1 if there is no recent one. `times` must rise."""
@@ -24,8 +26,9 @@ def pooled(values: pd.Series, keys: Indices | pd.Series) -> pd.Series:
 
 
 def sample_ids(cells: pd.Series) -> pd.Series:
-    """Ids without the differences that two programs make: case, outer spaces, leading zeros and a final ".0"."""
-    return cells.astype("str").str.strip().str.casefold().str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)
+    """Ids without the differences that programs make: case, outer spaces, leading zeros, a final ".0" or ".spc"."""
+    ids = cells.astype("str").str.strip().str.casefold().str.replace(_FILE_ENDING, "", regex=True)
+    return ids.str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)
 
 
 def find_key(

@@ -7,11 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somlens.arrays import Indices, Mask
+from somlens.arrays import Indices
 from somlens.tables import limits
 from somlens.tables.cells import Kind, kind_of
 from somlens.tables.draft import Column, Draft, blanked, distinct, holds, is_numeric, is_text, is_time, spread
 from somlens.tables.names import listing
+from somlens.tables.quality import marked_bad
 from somlens.tables.vocabulary import (
     ABOUT_VALUE,
     QUALITY,
@@ -26,7 +27,6 @@ from somlens.tables.vocabulary import (
 )
 
 _MOST_COLUMNS = 100
-_OPC_GOOD, _OPC_UNCERTAIN = 192, 64
 
 
 class _Roles(NamedTuple):
@@ -171,15 +171,7 @@ def _tag_columns(draft: Draft, roles: _Roles, rows: Indices, taken: list[str]) -
 def _good_values(draft: Draft, value: str) -> Column:
     values = draft.columns[value]
     for name, column in draft.columns.items():
-        if named(name, QUALITY) and (bad := _marked_bad(column)).any():
+        if named(name, QUALITY) and (bad := marked_bad(column)).any():
             draft.note("Read the values of {cells} marked as bad in {columns} as missing.", name, bad.sum())
             values = blanked(values, bad)
     return values
-
-
-def _marked_bad(quality: Column) -> Mask:
-    if is_text(quality):
-        return holds(pc.match_substring_regex(quality, "^(bad|invalid|reject|cancel)", ignore_case=True))
-    if is_numeric(quality) and _OPC_GOOD in spread(quality):
-        return holds(pc.less(quality, _OPC_UNCERTAIN))
-    return np.zeros(len(quality), dtype=bool)

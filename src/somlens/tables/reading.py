@@ -1,5 +1,6 @@
 """A file in, a table out: the steps of reading, in their order."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,12 @@ from somlens.tables.numbers import read_numbers
 from somlens.tables.options import ReadOptions
 from somlens.tables.pairs import align_pairs
 from somlens.tables.parquet import read_parquet
+from somlens.tables.quality import apply_marks
 from somlens.tables.sources import Source, open_source
 from somlens.tables.splitting import split_rows, split_text
+from somlens.tables.stacking import stack_sheets
 from somlens.tables.times import read_times
+from somlens.tables.turning import turn_spectra
 from somlens.tables.vocabulary import UNNAMED
 from somlens.tables.workbooks import sheet_rows
 
@@ -29,12 +33,23 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     The options are the fields of `ReadOptions`. The frame's `attrs` hold "units" by column, "notices" of whatever was
     left out or reinterpreted, and the "source" file's name.
     """
-    draft = _load(path, ReadOptions(**options))
+    given = ReadOptions(**options)
+    first = _read(path, given)
+    if given.sheet is not None:
+        return first
+    alike = replace(given, date_order=first.attrs["found"].get("date_order", given.date_order))
+    return stack_sheets(first, lambda sheet: _read(path, replace(alike, sheet=sheet)))
+
+
+def _read(path: PathLike, options: ReadOptions) -> pd.DataFrame:
+    draft = _load(path, options)
     read_times(draft)
     align_pairs(draft)
     widen(draft, _as_is(draft))
     read_numbers(draft)
     as_is = _as_is(draft)
+    apply_marks(draft, as_is)
+    turn_spectra(draft, as_is)
     tidy_labels(draft, as_is)
     blank_codes(draft, as_is)
     return draft.to_frame()

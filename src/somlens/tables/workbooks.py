@@ -29,7 +29,7 @@ def sheet_rows(data: bytes, draft: Draft, wanted: str | None) -> list[list[str]]
         if parts:
             limits.check_sheets(parts, draft.source)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            name = _first_table(book, draft) if wanted is None else _named_sheet(book, str(wanted), draft.source)
+            name = _first_table(book, draft) if wanted is None else _named_sheet(book, str(wanted), draft)
             sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
             limits.check_shape(sheet.height, sheet.width, draft.source)
             rows = sheet.to_python(skip_empty_area=False)
@@ -43,11 +43,12 @@ def sheet_rows(data: bytes, draft: Draft, wanted: str | None) -> list[list[str]]
     return [[_as_text(cell, draft.decimal) for cell in row] for row in rows]
 
 
-def _named_sheet(book: CalamineWorkbook, wanted: str, source: str) -> str:
+def _named_sheet(book: CalamineWorkbook, wanted: str, draft: Draft) -> str:
     numbered = {str(at): name for at, name in enumerate(book.sheet_names, 1)}
     name = (numbered | {fold(name): name for name in book.sheet_names}).get(fold(wanted))
     if name is None:
-        raise InputError(f'{source} has no sheet "{wanted}". Its sheets are {listing(book.sheet_names, 10)}.')
+        raise InputError(f'{draft.source} has no sheet "{wanted}". Its sheets are {listing(book.sheet_names, 10)}.')
+    draft.sheets = [other for other in book.sheet_names if other != name]
     return name
 
 
@@ -58,8 +59,9 @@ def _first_table(book: CalamineWorkbook, draft: Draft) -> str:
         return (shown or book.sheet_names)[0]
     sizes = {name: _count_values(book.get_sheet_by_name(name, load_merged_cells=False)) for name in shown}
     chosen = next(name for name, size in sizes.items() if size >= max(sizes.values()) / 5)
-    if others := [name for name, size in sizes.items() if size and name != chosen]:
-        draft.say(f'Read the sheet "{chosen}", and not {listing(others)}; --sheet chooses another.')
+    draft.sheets = [name for name, size in sizes.items() if size and name != chosen]
+    if draft.sheets:
+        draft.say(f'Read the sheet "{chosen}", and not {listing(draft.sheets)}; --sheet chooses another.')
     return chosen
 
 
