@@ -1,8 +1,10 @@
 """The system's Chromium, and pages on which any console error fails the test."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 QUIET = [
@@ -18,7 +20,9 @@ PATIENCE = 90_000  # ms: a first fit compiles its kernels
 @contextmanager
 def chromium():
     program = shutil.which("chromium")
-    assert program, "These tests need chromium on the PATH."
+    if not program and os.environ.get("CI") != "true":
+        pytest.skip("These tests need chromium on the PATH.")
+    assert program, "CI must have chromium on the PATH."
     expect.set_options(timeout=PATIENCE / 2)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)

@@ -48,7 +48,7 @@ def test_the_preview_copes_with_any_column():
     frame = pd.DataFrame(columns)
     frame.attrs = {"source": "odd.csv", "units": {}, "notices": []}
     found = preview(frame).columns
-    assert [column.kind for column in found] == ["empty", "numbers", "numbers", "categories", "categories"]
+    assert [column.kind for column in found] == ["empty", "constant", "numbers", "categories", "categories"]
     assert [column.gaps for column in found] == [1, 0, 0.25, 0, 0]
 
 

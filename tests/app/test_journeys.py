@@ -121,6 +121,17 @@ def test_classes_from_a_lab_file(page, tmp_path):
     expect(page.locator(".chance")).to_have_count(2)
 
 
+def test_the_sheet_of_a_lab_workbook_is_chosen_beside_it(page, tmp_path):
+    upload(page, "data", pd.DataFrame({"sample": ["a1", "a2"], "heat": [1.5, 2.5]}), tmp_path / "process.csv")
+    with pd.ExcelWriter(tmp_path / "lab.xlsx") as book:
+        for test in ("moisture", "ash"):
+            pd.DataFrame({"sample": ["a1", "a2"], test: [0.5, 0.7]}).to_excel(book, sheet_name=test, index=False)
+    page.set_input_files("[data-upload=lab]", tmp_path / "lab.xlsx")
+    page.select_option("[name=lab_sheet]", "ash")
+    page.get_by_text("Read this sheet").click()
+    expect(page.locator("#target option").last).to_have_text("ash")
+
+
 def test_spectra(page, tmp_path):
     upload(page, "data", datasets.tecator(), tmp_path / "meat.csv")
     expect(page.locator(".columns")).to_contain_text("100 wavelengths")

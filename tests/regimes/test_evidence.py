@@ -124,7 +124,7 @@ def test_a_rare_class_leads_with_events_and_false_alarms(rare):
     labels = np.where(as_classes(1.5 * X["heat"] - 4) == "good", rare, "fine")
     automatic, strict = (one_equation(X, labels, threshold=threshold) for threshold in ("auto", 0.4))
     assert automatic.summary().startswith("On unseen rows the model catches")
-    assert f'of {(labels == rare).sum()} "{rare}"' in automatic.summary() and "above 0.4." in strict.summary()
+    assert f'{(labels == rare).sum()} cases of "{rare}"' in automatic.summary() and "above 0.4." in strict.summary()
     assert automatic.scores().loc["model", "recall"] > strict.scores().loc["model", "recall"]
     assert_array_equal(strict.predict(X) == rare, strict.predict_proba(X)[:, list(strict.classes_).index(rare)] > 0.4)
 
@@ -177,3 +177,16 @@ def test_a_model_of_an_array_takes_a_frame_by_position(table):
 def test_mistakes_are_named(table, estimator, target, message):
     with pytest.raises(InputError, match=message):
         estimator.fit(table[0], table[1] if target is None else target)
+
+
+def test_names_leave_out_units(table):
+    X, y = table[0].rename(columns={"moisture": "moisture (%)"}), table[1]
+    X.attrs["units"] = {"moisture (%)": "%"}
+    fitted = RegimeRegressor(["moisture (%)"], (1, 2), "classic").fit(X, y)
+    assert set(fitted.regimes()["name"]) == {"low moisture", "high moisture"}
+
+
+def test_intervals_stop_at_zero_where_predictions_do(table):
+    X = table[0]
+    fitted = RegimeRegressor(shape=(1, 1)).fit(X, X["heat"].clip(lower=0))
+    assert fitted.predict(X).min() == fitted.predict_interval(X).min() == 0

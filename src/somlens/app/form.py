@@ -34,7 +34,7 @@ GROUPS = {
 }
 # A page may not name a path or an address for the server to open: files come only as uploads.
 CLOSED = ("lab", "test", "scheduler")
-AMONG_COLUMNS = ("target", "ignore", "map")  # these are chosen in the table of columns
+AMONG_COLUMNS = ("target", "ignore", "map", "lab_sheet")  # these are chosen beside the tables of columns
 YES_NO = {"yes": True, "no": False}
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from somlens.explorer.style import span
+from somlens.model.cells import label_of
 from somlens.spectra.axis import spectral_columns
-from somlens.tables.names import listing
+from somlens.tables.names import listing, split_brackets
 from somlens.tables.screening import identifiers
 
 BINS = 20
@@ -21,7 +22,7 @@ class Column:
     values: str
     gaps: float = 0.0  # a share of the rows
     bars: tuple[float, ...] = ()  # a histogram, its tallest bar 1
-    label: bool = False  # a time or an id, which is not an input
+    label: bool = False  # a time, an id or an empty column: neither an input nor a target
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Preview:
     columns: list[Column]  # but for the channels of spectra, which may be thousands
     channels: list[str]
     notices: list[str]
+    sheets: list[str]  # the others of its workbook
 
 
 def preview(frame: pd.DataFrame) -> Preview:
@@ -39,16 +41,20 @@ def preview(frame: pd.DataFrame) -> Preview:
     others = pd.DataFrame(frame, copy=False).drop(columns=channels)
     labels = identifiers(others)
     columns = [_column(cells, units.get(name, ""), labels.get(name)) for name, cells in others.items()]
-    return Preview(frame.attrs["source"], len(frame), frame.shape[1], columns, channels, frame.attrs["notices"])
+    attrs = frame.attrs
+    return Preview(attrs["source"], *frame.shape, columns, channels, attrs["notices"], attrs.get("sheets", []))
 
 
 def _column(cells: pd.Series, unit: str, label: str | None) -> Column:
     known = cells.dropna()
     if known.empty:
         kind, values, counts = "empty", "", []
+    elif known.nunique() == 1:
+        kind, values, counts = "constant", f"always {label_of(known.iloc[0])}", []
     elif known.dtype.kind in "iuf":
         finite = known.to_numpy(dtype=float)[np.isfinite(known)]
         kind, values = "numbers", span(known.min(), known.max())
+        values = values.replace(",", "") if label else values  # an id has no thousands
         counts = list(np.histogram(finite - finite[:1].sum(), BINS)[0])  # bins this narrow need numbers near 0
     elif known.dtype.kind in "Mm":
         kind, values, counts = "times", f"{known.min()} to {known.max()}", []
@@ -56,4 +62,6 @@ def _column(cells: pd.Series, unit: str, label: str | None) -> Column:
         levels = known.value_counts()
         kind, values, counts = "categories", listing(levels.index, 3), list(levels[:BINS])
     bars = () if label else tuple(round(count / max(*counts, 1), 2) for count in counts)
-    return Column(str(cells.name), unit, label or kind, values, 1 - len(known) / max(len(cells), 1), bars, bool(label))
+    name, gaps = str(cells.name), 1 - len(known) / max(len(cells), 1)
+    unit = "" if split_brackets(name)[1] == unit else unit
+    return Column(name, unit, label or kind, values, gaps, bars, bool(label) or known.empty)

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -87,6 +87,8 @@ class Workspace:
         self.files.pop(role, None)
         if role == "data":
             self.files, self.entries = {}, {}
+        elif role == "lab":
+            self.entries.pop("lab_sheet", None)
         self.read()
         self._sweep(*before)
 
@@ -107,7 +109,7 @@ class Workspace:
                 self.previews["data"] = preview(read_file(self.files["data"], said(self.entries, ReadOptions)))
             if "lab" in self.files:
                 options = options_from(self.entries | {"target": ["any"]}, self.files["lab"], None)
-                self.previews["lab"] = preview(read_lab(options))
+                self.previews["lab"] = preview(read_lab(replace(options, target="")))
         except InputError as error:
             self.unreadable = str(error)
 

@@ -7,7 +7,7 @@ import pandas as pd
 from somlens.cli.screen import say, say_all, say_points, show_table
 from somlens.model import summaries
 from somlens.model.model import Model
-from somlens.model.wording import counted, number
+from somlens.model.wording import class_name, counted, number
 
 MOST_REGIMES = 8
 MOST_DRIVERS = 3
@@ -15,6 +15,7 @@ MOST_LINES = 8
 MOST_TERMS = 16
 MOST_NOTICES = 16
 WORST_SAMPLES = 5
+MARKS = {"?": "that may be chance", "*": "that is supported only in a group of alike inputs"}
 
 
 def show_answer(model: Model) -> None:
@@ -44,7 +45,7 @@ def _show_headline(model: Model, lines: list[str]) -> None:
 
 
 def _show_equation(model: Model) -> None:
-    if sentences := summaries.driver_sentences(model, 0):
+    if sentences := summaries.driver_sentences(model, 0, placed=False):
         _section("Drivers")
         say_points(sentences[:MOST_LINES])
     if len(model.equations.used) <= MOST_TERMS and len(model.target.classes) <= 2:
@@ -72,7 +73,8 @@ def _show_regimes(model: Model) -> None:
     }
     say()
     show_table(pd.DataFrame(table))
-    doubt = " A ? marks one that may be chance." if any("?" in "".join(top) for top in table["top drivers"]) else ""
+    endings = {driver[-1] for top in table["top drivers"] for driver in top}
+    doubt = "".join(f" A {mark} marks one {meaning}." for mark, meaning in MARKS.items() if mark in endings)
     say(f"Beside each driver is the change in {_output(model)} over its usual range.{doubt}", "dim")
     if len(shown) < len(used):
         say(f"These are the largest and the two extremes; the report has all {counted(len(used), 'regime')}.", "dim")
@@ -84,14 +86,13 @@ def _level(model: Model, regimes: pd.DataFrame) -> dict[str, object]:
         return {f"mean {target.name}": regimes["target_mean"]}
     shares = regimes[[f"share_{label}" for label in target.classes]].to_numpy()
     if (event := model.evidence.event) is not None:
-        return {_event(model): [f"{share:.0%}" for share in shares[:, event]]}
+        return {_event(model): [f"{share:.1%}" for share in shares[:, event]]}
     return {"most common": [f"{target.classes[row.argmax()]} {row.max():.0%}" for row in shares]}
 
 
 def _event(model: Model) -> str:
-    """The rarer of two classes. A label such as 1 says nothing without the target's name."""
-    label = model.target.classes[model.evidence.event or 0]
-    return f'"{label}"' if isinstance(label, str) else f"{model.target.name} = {label}"
+    """The rarer of two classes."""
+    return class_name(model.target, model.evidence.event or 0)
 
 
 def _score(error: float, trust: str) -> str:
@@ -103,8 +104,8 @@ def _top_drivers(drivers: pd.DataFrame) -> tuple[str, ...]:
     top = (supported if len(supported) else drivers).drop_duplicates("feature").head(MOST_DRIVERS)
     return tuple(
         f"{driver['feature']} {'+' * (driver['effect'] > 0)}{number(driver['effect'], 2)}"
-        + ("" if driver["supported"] else "?")
         + (f" ({driver['class']})" if "class" in driver else "")
+        + ("*" if driver["only_in_group"] else "" if driver["supported"] else "?")
         for driver in top.to_dict("records")
     )
 

@@ -31,7 +31,7 @@ def demo(name: Literal["concrete", "plant", "dryer", "tecator"] = "concrete", /,
 
         data, options = DEMOS[name].unpack(Path())
     say(DEMOS[name].about, "bold")
-    say_command("The same by hand:", command_line(data, options))
+    say_command("It runs this command, as you would on a file of your own:", command_line(data, options))
     say()
     model = fit_and_show(data, options)
     if options.method == "classic":

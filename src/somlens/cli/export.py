@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Literal
 
-from somlens.cli.arguments import Output
+from somlens.cli.arguments import OptionalOutput
 from somlens.cli.screen import say, say_all
 from somlens.errors import InputError
-from somlens.jobs.outputs import check_outputs
+from somlens.jobs.outputs import check_outputs, free_path
 
 
 def export(
     model: Path,
     /,
     *,
-    output: Output,
+    output: OptionalOutput = None,
     table: str = "data",
     dialect: Literal["sqlite", "duckdb", "postgres", "tsql"] = "sqlite",
     order: str | None = None,
@@ -25,7 +25,7 @@ def export(
     model
         A model saved by somlens fit.
     output
-        The file to write: .sql, .py or .xlsx.
+        The file to write: .sql, .py or .xlsx. Default: a workbook named after the model.
     table
         The table or view that the query reads, such as plant.readings.
     dialect
@@ -33,6 +33,7 @@ def export(
     order
         The column that orders the table's rows, for a model that looks back a number of rows.
     """
+    output = output or free_path(Path(f"{model.stem}-model.xlsx"))
     check_outputs([output], [model])
     if output.suffix.lower() != ".sql" and (table, dialect, order) != ("data", "sqlite", None):
         raise InputError(f"--table, --dialect and --order are for a query, and {output.name} does not end in .sql.")

@@ -23,12 +23,13 @@ def effects_chart(view: View, output: int = 0) -> Chart:
     names = style.labels((view.model.encoder.terms[term] for term in terms), 34)
     # One wild coefficient in a small regime must not pale all the others.
     reach = float(np.quantile(np.abs(effects[supported]), 0.97)) if supported.any() else 1.0
+    grouped = np.isin(terms, drivers["term"][drivers["only_in_group"]])
     written = [
         [
-            "" if np.isnan(effect) else number(effect, 2) if sure else f"({number(effect, 2)})"
+            "" if np.isnan(effect) else number(effect, 2) + "*" * star if sure else f"({number(effect, 2)})"
             for effect, sure in zip(*row, strict=True)
         ]
-        for row in zip(effects.tolist(), supported.tolist(), strict=True)
+        for star, *row in zip(grouped.tolist(), effects.tolist(), supported.tolist(), strict=True)
     ]
     cells = {
         "type": "heatmap",
@@ -53,6 +54,7 @@ def effects_chart(view: View, output: int = 0) -> Chart:
         xaxis = axis(side="top", showgrid=False, fixedrange=True, tickvals=cells["x"], ticktext=ticks, tickangle=0)
     note = f"The change in {view.outputs[output]} over each input's usual range. Blue is up and orange is down; "
     note += "grey or in brackets may be chance, and a blank is not in that equation."
+    note += " A star is supported only in a group of alike inputs." if grouped.any() else ""
     note += f" These are the strongest {len(terms)} of {len(used):,} inputs." if len(terms) < len(used) else ""
     return chart(
         "The drivers of every regime",

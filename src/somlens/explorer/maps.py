@@ -9,7 +9,7 @@ from somlens.explorer.planes import planes_that_fit, tiled_planes
 from somlens.explorer.style import MUTED, ORANGE, Chart, lines
 from somlens.explorer.tiles import Colouring, Mark, Tiling, tiled_map
 from somlens.explorer.view import View
-from somlens.model.wording import counted
+from somlens.model.wording import class_name, counted
 from somlens.som.quality import u_matrix
 
 SHARES = ("accuracy", "precision", "recall")
@@ -22,7 +22,7 @@ def measures(view: View) -> dict[str, Colouring]:
     found = {}
     if (shares := model.evidence.class_shares) is not None:
         for at in sorted(range(len(view.classes)), key=lambda at: len(view.classes) == 2 and at != view.event):
-            title = f'Share of "{view.classes[at]}"'
+            title = f"Share of {class_name(model.target, at)}"
             found[f"share_{model.target.classes[at]}"] = Colouring(title, shares[:, at], share=True)
     else:
         if not len(model.equations.used):

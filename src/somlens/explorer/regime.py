@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from somlens.arrays import Indices, Matrix, Vector
+from somlens.arrays import Indices, Mask, Matrix, Vector
 from somlens.explorer import style
 from somlens.explorer.style import MUTED, Chart, Trace, axis, chart, margin, text
 from somlens.explorer.view import View
@@ -33,12 +33,14 @@ class Drivers:
             "name": self.view.labels[regime],
             "x": effect,
             "y": [self._labels[term] for term in found["term"]],
-            "marker": {"opacity": np.where(found["supported"], 1, 0.3)},
+            "marker": {"opacity": np.where(found["supported"], 1, 0.3), "pattern": _stripes(found["only_in_group"])},
             "error_x": _whiskers(low, high, color=style.INK, thickness=1.2, width=3),
             "hovertext": [self._about(*parts) for parts in zip(*(found[name] for name in _ABOUT), strict=True)],
             "hoverinfo": "text",
         }
         note = "The change over an input's usual range, and its 95% interval. Pale may be chance."
+        if found["only_in_group"].any():
+            note += " Striped is supported only in a group of alike inputs."
         if len(every) > MOST_DRIVERS:
             note += f" Largest {MOST_DRIVERS} of {len(every):,}."
         elif every.empty:
@@ -55,11 +57,14 @@ class Drivers:
         )
         return _paired(drawn, min(len(effect) + MOST_DRIVERS // 2, len(self._shown)), 36, xaxis=xaxis)
 
-    def _about(self, feature: str, unit: str, effect: float, slope: float, low: float, high: float, sure: bool) -> str:
+    def _about(
+        self, feature: str, unit: str, effect: float, slope: float, low: float, high: float, sure: bool, alike: str
+    ) -> str:
+        verdict = "May be chance" if not sure else f"Supported only with {text(alike, 80)}" if alike else "Supported"
         interval = f" ({number(low)} to {number(high)})" if np.isfinite(low) else ""
         return (
             f"<b>{text(feature, 80)}</b><br>{number(effect)} over its usual range<br>"
-            f"{number(slope)}{interval} per {text(unit or 'unit')}<br>{'Supported' if sure else 'May be chance'}"
+            f"{number(slope)}{interval} per {text(unit or 'unit')}<br>{verdict}"
         )
 
     @cached_property
@@ -74,7 +79,7 @@ class Drivers:
         return [self._labels[term] for term in set(shown["term"])]
 
 
-_ABOUT = "feature", "unit", "effect", "coefficient", "low", "high", "supported"
+_ABOUT = "feature", "unit", "effect", "coefficient", "low", "high", "supported", "alike"
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,8 @@ class Profiles:
             trace |= {"marker": {"size": 10, "line": {"color": "white", "width": 1.5}}, "textfont": {"size": 11}}
             trace |= {"error_x": usual, "cliponaxis": False}
         if self.chosen is None and len(terms) < len(self.view.telling):
-            note += f" These {len(terms)} of {len(self.view.telling):,} inputs differ most between regimes."
+            why = "differ most between regimes" if self.view.size > 1 else "matter most"
+            note += f" These {len(terms)} of {len(self.view.telling):,} inputs {why}."
         return _paired(chart("Where it operates", note, [trace], **self._layout), len(terms), 36 if self.scaled else 56)
 
     def _place(self, values: Matrix) -> Matrix:
@@ -167,6 +173,10 @@ class Profiles:
             "scattermode": "group",
             "scattergap": 0.1,
         }
+
+
+def _stripes(striped: Mask) -> dict[str, Any]:
+    return {"shape": np.where(striped, "/", "").tolist(), "fillmode": "overlay", "fgcolor": "white", "solidity": 0.5}
 
 
 def _whiskers(below: Vector, above: Vector, **look: Any) -> dict[str, Any]:

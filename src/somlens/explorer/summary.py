@@ -45,7 +45,7 @@ class Regime:
     verdict: str
     shade: str  # its colour on the map, as the page opens
     facts: list[Fact]
-    drivers: list[tuple[str, bool]]  # the leading supported ones, and whether the target rises with each
+    drivers: list[tuple[str, bool, bool]]  # the leading ones: name, rises, is supported only in a group
     sentences: list[str]
     equation: list[list[str]]  # lines, each in the pieces that should not be broken
     tests: Table | None
@@ -170,10 +170,10 @@ def _commonest(view: View, regime: int) -> int:
     return int(np.nan_to_num(shares[regime]).argmax()) if shares is not None and len(view.outputs) > 1 else 0
 
 
-def _leading(view: View, regime: int) -> list[tuple[str, bool]]:
+def _leading(view: View, regime: int) -> list[tuple[str, bool, bool]]:
     drivers = view.drivers_of(regime, _commonest(view, regime))
     leading = drivers[drivers["supported"]].head(LEADING_DRIVERS)
-    return list(zip(leading["feature"], leading["coefficient"] > 0, strict=True))
+    return list(zip(leading["feature"], leading["coefficient"] > 0, leading["only_in_group"], strict=True))
 
 
 def _tests(view: View, regime: int) -> Table | None:

@@ -12,6 +12,7 @@ from somlens.model.cells import label_of
 from somlens.model.gains import driver_of, gains
 from somlens.model.model import Model
 from somlens.model.summaries import driver_table, error_name, regime_table
+from somlens.model.wording import class_name
 
 SCORES = {"rmse": "RMSE", "r2": "R²", "log_loss": "log loss"}
 TRUST = {"good": "Predicts well", "weak": "Predicts badly", "untested": "Too few test rows", "empty": "No rows"}
@@ -74,13 +75,13 @@ class View:
     @cached_property
     def subject(self) -> str:
         """What drivers go with."""
-        return f'"{self.classes[self.event]}"' if len(self.classes) == 2 else self.model.target.name
+        return class_name(self.model.target, self.event) if len(self.classes) == 2 else self.model.target.name
 
     @cached_property
     def outputs(self) -> list[str]:
         """What each of a regime's equations gives."""
         if len(self.classes) == 2:
-            return [f'the log odds of "{self.classes[self.event]}"']
+            return [f"the log odds of {self.subject}"]
         return [f'the score of "{label}"' for label in self.classes] or [self.target]
 
     @cached_property
@@ -98,7 +99,12 @@ class View:
         profile, rows = self.model.evidence.profile, self.model.evidence.regimes["rows"]
         spread = rows @ ((self.levels - profile.centre) / profile.scale) ** 2
         order = np.lexsort((-spread, self.model.map.weights == 0))
-        return order[: len(self.model.map.used)] if self.model.evidence.spectra else order
+        if self.model.evidence.spectra:
+            return order[: len(self.model.map.used)]
+        if self.size == 1:  # nothing differs, so the equation's inputs lead
+            order = np.argsort(-np.abs(self.coefficients[0]).max(axis=0) * profile.scale, kind="stable")
+        varies = (profile.maximum[rows > 0].max(axis=0) > profile.minimum[rows > 0].min(axis=0))[order]
+        return order[varies] if varies.any() else order
 
     @cached_property
     def has_drivers(self) -> bool:

@@ -12,13 +12,31 @@ from somlens.model.cells import numbers
 from somlens.model.expression import Expression, parse_expression
 
 
-def rows_where(frame: pd.DataFrame, condition: str) -> Mask:
-    """Text matches whatever its case. A row with a gap in one of the condition's columns does not meet it."""
+def rows_where(frame: pd.DataFrame, condition: str, unknown: str | None = None) -> Mask:
+    """Text matches whatever its case. A row with a gap in one of the condition's columns does not meet it.
+
+    What the condition asks of the column `unknown`, such as a target that is yet to be measured, counts as met.
+    """
+    columns = [*frame.columns, unknown] if unknown and unknown not in frame else frame.columns
     try:
-        expression = _lowered(parse_expression(condition, frame.columns))
+        parts = _parts(_lowered(parse_expression(condition, columns)))
     except InputError as error:
         raise InputError(f"{error} In --where, text and dates go in quotes.") from error
+    met = np.ones(len(frame), bool)
+    for part in parts:
+        if unknown not in part.columns:
+            met &= _rows_meeting(frame, part, condition)
+    return met
 
+
+def _parts(expression: Expression) -> list[Expression]:
+    """The conditions that "and" joins."""
+    if expression.operation != "and":
+        return [expression]
+    return [part for operand in expression.operands for part in _parts(operand)]
+
+
+def _rows_meeting(frame: pd.DataFrame, expression: Expression, condition: str) -> Mask:
     def values_of(name: str) -> Any:
         cells = frame[name]
         if cells.dtype.kind in "iuf":

@@ -43,10 +43,12 @@ def with_job(estimator: Any, data_path: Path, options: FitOptions, sheet: Sheet,
         "reading": found | chosen(options, ReadOptions),
         "labels": [name for name in sheet.rows.columns if name in (sheet.time, sheet.key, sheet.group)],
         **{part: getattr(sheet, part) for part in ("time", "group", "key", "every")},
-        **{part: getattr(options, part) for part in ("where", "window", "zone")},
+        **{part: getattr(options, part) for part in ("where", "window", "zone", "lab_sheet")},
         "lab_key": options.key,
     }
-    estimator.model_ = replace(estimator.model_, settings=estimator.model_.settings | {"job": job})
+    model = estimator.model_
+    evidence = replace(model.evidence, warnings=(*sheet.warnings, *model.evidence.warnings))
+    estimator.model_ = replace(model, evidence=evidence, settings=model.settings | {"job": job})
     return estimator
 
 

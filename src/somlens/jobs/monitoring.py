@@ -17,4 +17,4 @@ def read_later_rows(
     """The rows, and which of them meet the condition that the model was fitted under."""
     rows = read_measured(model, path, reading, lab)
     condition = model.settings.get("job", {}).get("where")
-    return rows, rows_where(rows, condition) if condition else None
+    return rows, rows_where(rows, condition, model.target.name) if condition else None

@@ -39,7 +39,7 @@ class TimeOptions:
     lab: Path | None = None
     """A file of lab samples that holds the target."""
     lab_sheet: str | None = None
-    """The sheet of the lab workbook."""
+    """The sheet of the lab workbook. Default: one that has the target."""
     key: str | None = None
     """The column by which lab samples are joined: a sample id, or the time of sampling. Default: found."""
     zone: str | None = None
@@ -137,7 +137,10 @@ def command_line(data_path: str | os.PathLike[str], options: FitOptions) -> str:
 
 def shell_line(*words: str | os.PathLike[str]) -> str:
     """A somlens command, quoted for this system's shell."""
-    texts = ["somlens", *(os.fspath(word) for word in words)]
+    return shell_words("somlens", *map(os.fspath, words))
+
+
+def shell_words(*texts: str) -> str:
     if os.name != "nt":
         return shlex.join(texts)
     return " ".join(

@@ -3,6 +3,7 @@
 Rows without a target stay, since they are the history that delays and windows look back on.
 """
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,12 @@ from somlens.errors import InputError
 from somlens.jobs.conditions import rows_where
 from somlens.jobs.lab import choose_join, gather_stray_samples, join_by_id, join_by_time
 from somlens.jobs.options import FitOptions, chosen
-from somlens.jobs.sheet import Sheet
-from somlens.jobs.targets import count_samples_once, settle_kind
+from somlens.jobs.sheet import Sheet, has_column
+from somlens.jobs.targets import count_samples_once, settle_kind, warn_of_zeros
 from somlens.jobs.timing import NONE, needed_step, order_in_time, put_on_grid
 from somlens.model.wording import counted
 from somlens.progress import announce
-from somlens.tables.names import like, listing
+from somlens.tables.names import fold, like, listing
 from somlens.tables.options import ReadOptions
 from somlens.tables.reading import read_table
 from somlens.tables.spans import is_clock, parse_span
@@ -47,15 +48,31 @@ def read_lab(options: FitOptions) -> pd.DataFrame | None:
         return None
     own = ("sheet", "header_row", "as_is")  # these name parts of the other file
     kindred = {name: value for name, value in chosen(options, ReadOptions).items() if name not in own}
-    return read_file(options.lab, {"sheet": options.lab_sheet} if options.lab_sheet else {}, kindred)
+    if options.lab_sheet:
+        return read_file(options.lab, {"sheet": options.lab_sheet}, kindred)
+    return read_results(options.lab, options.target, kindred)
+
+
+def read_results(path: Path, target: str, kindred: dict[str, Any], usual_sheet: str | None = None) -> pd.DataFrame:
+    """A lab file. Labs keep a sheet for each test, so of a workbook it is one that has the target."""
+    first = read_file(path, {}, kindred)
+    others = first.attrs["sheets"]
+    likely = [sheet for sheet in others if fold(sheet) == fold(usual_sheet or "")]
+    for sheet in likely if not target or has_column(target, first.columns) else likely + others:
+        with suppress(InputError):  # a sheet of notes need not be a table
+            frame = read_file(path, {"sheet": sheet}, kindred)
+            if has_column(target, frame.columns):
+                frame.attrs["notices"].insert(0, f'Read the sheet "{sheet}"; --lab-sheet chooses another.')
+                return frame
+    first.attrs["notices"] = [notice.replace("; --sheet", "; --lab-sheet") for notice in first.attrs["notices"]]
+    return first
 
 
 def prepare(data: pd.DataFrame, lab: pd.DataFrame | None, options: FitOptions, *, spectra: bool = False) -> Sheet:
     announce("Preparing the rows")
     sheet = Sheet.of(data)
     if not options.target:
-        holder = sheet if lab is None else Sheet.of(lab)
-        raise InputError(f"Name the column to predict with --target. {holder.source} has {listing(holder.rows, 60)}.")
+        raise _no_target(sheet if lab is None else Sheet.of(lab))
     sheet.group = sheet.find(options.group) if options.group else None
     order_in_time(sheet, options.time)
     samples = None if lab is None else _lab_sheet(sheet, lab, options)
@@ -78,7 +95,16 @@ def prepare(data: pd.DataFrame, lab: pd.DataFrame | None, options: FitOptions, *
         sheet.sparse = sheet.rows[sheet.target].count() < len(sheet.rows) / 2
     if options.where:
         _keep_where(sheet, options.where)
+    warn_of_zeros(sheet)
     return sheet
+
+
+def _no_target(sheet: Sheet) -> InputError:
+    varied = sheet.rows.columns[sheet.rows.nunique() > 1]
+    idle = sheet.rows.shape[1] - len(varied)
+    rest = f" Empty or constant: {counted(idle, 'other column')}." if idle and len(varied) else ""
+    names = listing(varied if len(varied) else sheet.rows, 60)
+    return InputError(f"Name the column to predict with --target. {sheet.source} has {names}.{rest}")
 
 
 def _lab_sheet(sheet: Sheet, frame: pd.DataFrame, options: FitOptions) -> Sheet:

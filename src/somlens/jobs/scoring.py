@@ -10,7 +10,7 @@ from somlens.arrays import Indices, Matrix
 from somlens.errors import InputError
 from somlens.jobs.conditions import rows_where
 from somlens.jobs.options import FitOptions, chosen
-from somlens.jobs.preparing import prepare, read_file
+from somlens.jobs.preparing import prepare, read_file, read_results
 from somlens.jobs.sheet import Sheet, has_column
 from somlens.jobs.timing import NONE, order_in_time, put_on_grid
 from somlens.model.explaining import top_reasons
@@ -31,7 +31,8 @@ def read_for_model(model: Model, path: Path, reading: ReadOptions | None = None)
 
 def read_lab_for_model(model: Model, path: Path) -> pd.DataFrame:
     habits = _job(model).get("reading", {})
-    return read_file(path, {}, {name: habits[name] for name in ("date_order", "decimal") if name in habits})
+    kindred = {name: habits[name] for name in ("date_order", "decimal") if name in habits}
+    return read_results(path, model.target.name, kindred, _job(model).get("lab_sheet"))
 
 
 def read_measured(
@@ -129,7 +130,8 @@ def _novelty(model: Model, matrix: Matrix, sheet: Sheet) -> dict[str, Any]:
     why = pd.Series(novelty_reasons(model, matrix), dtype="str")
     if condition := _job(model).get("where"):
         try:
-            why = why.where(rows_where(sheet.rows, condition), f"the model is for rows where {condition}")
+            met = rows_where(sheet.rows, condition, model.target.name)
+            why = why.where(met, f"the model is for rows where {condition}")
         except InputError:
             sheet.notices.append(f"The model is for rows where {condition}, which {sheet.source} does not show.")
     return {"novel": why != "", "novel_because": why}

@@ -20,6 +20,7 @@ class Sheet:
     source: str
     units: dict[str, str]
     notices: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     target: str = ""
     classes: bool = False
     time: str | None = None

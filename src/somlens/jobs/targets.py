@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from somlens.errors import InputError
+from somlens.jobs.options import shell_words
 from somlens.jobs.sheet import Sheet
 from somlens.model.cells import numbers
 from somlens.tables.samples import held_samples, interpolated_samples
@@ -50,4 +51,20 @@ def count_samples_once(sheet: Sheet) -> None:
     sheet.rows[sheet.target] = sheet.rows[sheet.target].iloc[samples]
     sheet.notices.append(
         f'"{sheet.target}" {how}: {len(samples):,} samples in {np.count_nonzero(~np.isnan(values)):,} rows.'
+    )
+
+
+def warn_of_zeros(sheet: Sheet) -> None:
+    """An analyser that reads 0 while it is off is easy to predict, and makes any model look good."""
+    if sheet.classes:
+        return
+    values = sheet.rows[sheet.target].dropna()
+    others = values[values != 0]
+    zeros = len(values) - len(others)
+    if zeros < len(values) / 10 or others.nunique() <= FEW_LEVELS or others.quantile(0.1) < others.median() / 3:
+        return
+    name = sheet.target if sheet.target.isidentifier() else f"`{sheet.target}`"
+    sheet.warnings.append(
+        f'"{sheet.target}" is exactly 0 in {zeros:,} of {len(values):,} rows, far below its other values. If nothing '
+        f"was measured there, the figures flatter the model: fit again with --where {shell_words(f'{name} != 0')}."
     )

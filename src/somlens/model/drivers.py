@@ -10,8 +10,8 @@ from somlens.arrays import Array, Indices, Vector
 from somlens.model.gains import driver_of, gains, net_slopes, offsets, references
 from somlens.model.model import Model
 from somlens.model.steps import Derived
-from somlens.model.wording import amount, category_terms, counted, number
-from somlens.tables.names import listing
+from somlens.model.wording import amount, category_terms, class_name, counted, number
+from somlens.tables.names import listing, split_brackets
 
 FEWEST_ROWS = 30  # a smaller regime does not stop a driver from holding everywhere
 PLURAL_UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years", "degrees", "tonnes", "cycles")
@@ -21,6 +21,7 @@ def driver_table(model: Model) -> pd.DataFrame:
     """A row per regime and input of its equation, the largest effect first.
 
     The effect is what the prediction (or the log odds) changes by over the input's usual range in that regime.
+    A driver `only_in_group` is supported together with those `alike`, and may have no effect of its own.
     """
     columns = _drivers(model, np.arange(len(model.names)))
     regime, output, term = columns.pop("regime"), columns.pop("output"), columns.pop("term")
@@ -33,6 +34,7 @@ def driver_table(model: Model) -> pd.DataFrame:
         table["class"] = np.array(model.target.classes, dtype=object)[output]
     table |= {"feature": terms[term], "unit": units[term], **columns}
     table["alike"] = np.array([", ".join(terms[others]) for others in _alike(model)], dtype=object)[term]
+    table["only_in_group"] = table["supported"] & (table["alike"] != "")
     table["pattern"] = _patterns(model)[output, term]
     if model.encoder.has_lags:
         table["lags"] = np.array([", ".join(_lags(model, *at)) for at in zip(regime, output, term, strict=True)])
@@ -97,12 +99,17 @@ def pattern_sentences(model: Model) -> list[str]:
         "everywhere": "Drivers in every regime" if len(model.names) > 1 else "Supported drivers",
         "some regimes": "Drivers in some regimes only",
     }
-    sentences, left = {}, np.ones(len(terms), bool)
+    alike = model.evidence.support.alike
+    sentences, left = {}, ~np.isin(np.arange(len(terms)), [term for group in alike for term in group])
     for pattern, opening in openings.items():
         if (members := left & (patterns == pattern).any(axis=0)).any():
             sentences[pattern] = f"{opening}: {listing(terms[order][members[order]], 6)}."
             left &= ~members
-    groups = [f"The data cannot tell apart {listing(terms[list(group)])}." for group in model.evidence.support.alike]
+    groups = [
+        f"The data cannot tell apart {listing(terms[list(group)])}."
+        + " They are supported only as a group." * bool((patterns[:, list(group)] != "").any())
+        for group in alike
+    ]
     return [sentences[pattern] for pattern in sorted(sentences, key="everywhere".__ne__)] + groups[:3]
 
 
@@ -132,7 +139,8 @@ def driver_sentences(model: Model, regime: int, placed: bool = True) -> list[str
         if model.encoder.has_lags and _lags(model, regime, output, term):
             sentence += ", once its delays have passed"
         if others := [model.encoder.terms[other] for other in alike[term]]:
-            sentence += f"; but it moves too closely with {listing(others)} to tell which of them matters"
+            group = listing([model.encoder.terms[term], *others])
+            sentence = f"{group} count only as a group, moving too closely to tell apart; in the equation, {sentence}"
         sentences.append(f"{place}, {sentence}." if placed else f"{sentence}.")
     return sentences
 
@@ -145,9 +153,16 @@ def _change(model: Model, term: int, categories: dict[str, tuple[str, str]]) -> 
     scale = model.evidence.profile.scale[term]
     step = 1 if 0.3 <= scale <= 100 else 10.0 ** math.floor(math.log10(scale))
     unit = model.encoder.units[term]
+    name = _bare(name, unit)
     if step == 1 and unit in PLURAL_UNITS:
         unit = unit.removesuffix("s")
     return step, f"{amount(step, unit)} more {name}"
+
+
+def _bare(name: str, unit: str) -> str:
+    """A name without its unit, which the sentence has just given."""
+    stem, inside = split_brackets(name)
+    return stem if inside == unit else name
 
 
 def _response(model: Model, driver: dict[str, Any], step: float) -> str:
@@ -156,8 +171,9 @@ def _response(model: Model, driver: dict[str, Any], step: float) -> str:
     if not target.classes:
         low, high = sorted(np.sign(coefficient) * np.array([low, high]))
         direction = "more" if coefficient > 0 else "less"
-        return f"{amount(abs(coefficient), target.unit)} {direction} {target.name} ({number(low)} to {number(high)})"
+        change = f"{amount(abs(coefficient), target.unit)} {direction} {_bare(target.name, target.unit)}"
+        return f"{change} ({number(low)} to {number(high)})"
     about = driver["output"] if model.evidence.event is None else model.evidence.event
     sign = -1 if model.evidence.event == 0 else 1
     odds, *ends = np.exp(np.clip(sign * np.array([coefficient, low, high]), -30, 30))
-    return f'{number(odds)} times the odds of "{target.classes[about]}" ({number(min(ends))} to {number(max(ends))})'
+    return f"{number(odds)} times the odds of {class_name(target, about)} ({number(min(ends))} to {number(max(ends))})"

@@ -8,7 +8,7 @@ from somlens.arrays import Array
 from somlens.model.drivers import pattern_sentences
 from somlens.model.model import Model
 from somlens.model.steps import Lag
-from somlens.model.wording import amount, counted, number
+from somlens.model.wording import amount, class_name, counted, number
 from somlens.tables.names import listing
 
 FEWEST_TESTED = 10
@@ -50,7 +50,7 @@ def _extremes(model: Model) -> list[str]:
         return []
     if evidence.class_shares is not None:
         levels = evidence.class_shares[sized, evidence.event]
-        subject, texts = f'The share of "{target.classes[evidence.event or 0]}"', [f"{at:.1%}" for at in levels]
+        subject, texts = f"The share of {class_name(target, evidence.event or 0)}", [f"{at:.1%}" for at in levels]
     else:
         levels = evidence.regimes["target_mean"][sized]
         subject, texts = f'On average "{target.name}"', [amount(at, target.unit, 4) for at in levels]
@@ -85,9 +85,9 @@ def _events(model: Model) -> list[str]:
         return []
     threshold = model.target.threshold if event else 1 - model.target.threshold
     return [
-        f'On unseen rows the model catches {counts[event, event]:,} of {events:,} "{model.target.classes[event]}", '
-        f"with {counted(counts[1 - event, event], 'false alarm')} in {counted(others, 'other row')}, "
-        f"calling it at a probability above {number(threshold)}."
+        f"On unseen rows the model catches {counts[event, event]:,} of {counted(events, 'case')} of "
+        f"{class_name(model.target, event)}, with {counted(counts[1 - event, event], 'false alarm')} in "
+        f"{counted(others, 'other row')}. It raises the alarm at a probability above {number(threshold)}."
     ]
 
 
@@ -102,9 +102,10 @@ def _answer(model: Model) -> str:
     subject = "One equation predicts" if regimes == 1 else f"{regimes} regimes predict"
     rivals = {
         "one equation": "one equation" if regimes > 1 else "",
-        "mean": "the classes' shares alone" if target.classes else "the mean",
+        "mean": "no model" if target.classes else "the mean",
         "last lab value": "the last lab value",
     }
     beside = [f"{number(scores[key][error])} for {label}" for key, label in rivals.items() if label and key in scores]
+    against = " and ".join(filter(None, [", ".join(beside[:-1]), *beside[-1:]]))
     ours = error_text(own[error], target.unit, bool(target.classes))
-    return f'{subject} "{target.name}" on unseen rows with {ours}{quality}, against {", ".join(beside)}.'
+    return f'{subject} "{target.name}" on unseen rows with {ours}{quality}, against {against}.'

@@ -8,7 +8,7 @@ from somlens.model.drivers import driver_sentences, driver_table
 from somlens.model.evidence import Rule
 from somlens.model.headline import error_name, headline, trust
 from somlens.model.model import Model
-from somlens.model.wording import category_terms
+from somlens.model.wording import category_terms, class_name
 
 __all__ = [
     "driver_sentences",
@@ -68,7 +68,7 @@ def equation_text(model: Model, regime: int) -> str:
     """One regime's equation in the data's units, a line per output, the largest effect first."""
     equations, target, profile = model.equations, model.target, model.evidence.profile
     if len(target.classes) == 2:
-        outputs = [f'log odds of "{target.classes[1]}"']
+        outputs = [f"log odds of {class_name(target, 1)}"]
     else:
         outputs = [f'score of "{label}"' for label in target.classes] or [target.name]
     lines = []

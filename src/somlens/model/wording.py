@@ -2,7 +2,9 @@
 
 import math
 
+from somlens.model.cells import label_of
 from somlens.model.encoder import Encoder
+from somlens.model.model import Target
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -18,6 +20,12 @@ def amount(value: float, unit: str, digits: int = 3) -> str:
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def class_name(target: Target, at: int) -> str:
+    """A label such as 1 says nothing without the target's name."""
+    label = target.classes[at]
+    return f'"{label}"' if isinstance(label, str) and not label.isdigit() else f"{target.name} = {label_of(label)}"
 
 
 def category_terms(encoder: Encoder) -> dict[str, tuple[str, str]]:

@@ -1,0 +1,90 @@
+"""What a newcomer's first files and commands need, with no second try."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from plant_files import PLAIN, process, run, saved
+
+from somlens import RegimeRegressor, load
+from somlens.jobs.demos import DEMOS
+from somlens.jobs.preparing import read_file
+from somlens.jobs.scoring import read_lab_for_model
+from somlens.model.summaries import driver_sentences
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def fitted(rows, *options, target="y"):
+    assert run("fit", saved(rows, "plant.csv"), "--target", target, "-o", "m.somlens", *PLAIN, *options) == 0
+    return load("m.somlens")
+
+
+def test_the_lab_sheet_with_the_target_is_found_and_a_named_one_is_remembered():
+    rows = process()
+    samples = rows[["time", "y"]][::3]
+    with pd.ExcelWriter("lab.xlsx") as book:
+        samples.rename(columns={"y": "ash"}).to_excel(book, sheet_name="Ash", index=False)
+        samples.to_excel(book, sheet_name="First", index=False)
+        samples.assign(y=samples["y"] + 100).to_excel(book, sheet_name="Second", index=False)
+    for options, offset in ([], 0), (["--lab-sheet", "second"], 100):
+        model = fitted(rows.drop(columns="y"), "--lab", "lab.xlsx", "--lags", "none", *options)
+        assert model.predict(rows) == pytest.approx(rows["y"] + offset, abs=0.3)
+        later = read_lab_for_model(model.model_, Path("lab.xlsx"))
+        assert later["y"].tolist() == pytest.approx(samples["y"] + offset)
+
+
+def test_ids_match_without_their_file_ending():
+    rows = process().drop(columns="time").assign(sample=lambda rows: [f"S{at}" for at in rows.index])
+    saved(rows[["sample", "y"]][::-1], "lab.csv")
+    model = fitted(rows.drop(columns="y").assign(sample=rows["sample"] + ".SPC"), "--lab", "lab.csv")
+    assert model.predict(rows) == pytest.approx(rows["y"], abs=0.3)
+
+
+def test_an_analyser_that_reads_zero_is_pointed_out_and_the_way_out_works():
+    rows = process()
+    rows["y"] += 20
+    assert not fitted(rows).model_.evidence.warnings
+    rows.loc[::3, "y"] = 0
+    assert '"y" is exactly 0 in 100 of 300 rows' in fitted(rows).summary().splitlines()[0]
+    assert not fitted(rows, "--where", "y != 0 and a > 4").model_.evidence.warnings
+    for later in rows.assign(y=np.nan), rows.drop(columns="y"):
+        assert run("predict", "m.somlens", saved(later, "later.csv"), "-o", "out.csv") == 0
+        outside = pd.read_csv("out.csv")["novel_because"].fillna("").str.contains("rows where")
+        assert outside.equals(rows["a"] <= 4)
+
+
+def test_only_columns_that_vary_are_offered_as_targets(capsys):
+    assert run("fit", saved(process().assign(dead=0, blank=np.nan), "plant.csv")) == 1
+    assert '"b" and "y". Empty or constant: 2 other columns.' in capsys.readouterr().err
+
+
+def test_a_driver_supported_only_in_a_group_is_marked():
+    rows = process().drop(columns="time")
+    rows["twin"] = rows["a"] + np.random.default_rng(1).normal(0, 0.001, len(rows))
+    model = RegimeRegressor(method="classic", shape=(1, 1), penalty="ridge").fit(rows.drop(columns="y"), rows["y"])
+    assert set(model.drivers().query("only_in_group")["feature"]) == {"a", "twin"}
+    assert 'Supported drivers: "b".' in model.summary() and "supported only as a group" in model.summary()
+    bars = model.figure("drivers").data[0]
+    assert dict(zip(bars.y, bars.marker.pattern.shape, strict=True)) == {"a": "/", "twin": "/", "b": ""}
+    assert ["only as a group" in line for line in driver_sentences(model.model_, 0)].count(True) == 1
+
+
+def test_a_sentence_gives_each_unit_once():
+    model = fitted(process().rename(columns={"a": "a [kg]", "y": "y (%)"}))
+    assert driver_sentences(model.model_, 0, placed=False)[0].startswith("1 kg more a goes with 2 % more y (")
+
+
+def test_export_writes_a_workbook_by_default():
+    fitted(process())
+    assert run("export", "m.somlens") == 0
+    assert pd.read_excel("m-model.xlsx", sheet_name=None, engine="calamine")
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_the_demos_files_are_read_without_a_notice(name):
+    assert read_file(DEMOS[name].unpack(Path())[0], {}).attrs["notices"] == []
