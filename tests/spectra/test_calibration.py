@@ -124,3 +124,10 @@ def test_a_wrong_lab_value_is_named_and_can_be_excluded():
 def test_wrong_settings_are_named(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         SpectraRegressor(**wrong).fit(*mixtures(10))
+
+
+def test_no_channel_of_a_broad_band_is_said_to_carry_the_score():
+    random = np.random.default_rng(0)
+    amount, band = random.uniform(size=60), np.exp(-(np.linspace(-2, 2, 100) ** 2))
+    spectra = np.outer(amount, band) + random.normal(size=(60, 1)) * 0.03 + 0.001 * random.normal(size=(60, 100))
+    assert "carries" not in SpectraRegressor(cv=2).fit(spectra, amount).summary()

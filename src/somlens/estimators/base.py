@@ -14,7 +14,7 @@ from somlens.arrays import Array, Indices, Mask, Matrix
 from somlens.cluster import by_partition, refuse_dask
 from somlens.errors import InputError
 from somlens.model import explaining, intervals, novelty, summaries
-from somlens.model.cells import as_frame, is_frame
+from somlens.model.cells import as_frame, is_frame, unmasked
 from somlens.model.file import save_model
 from somlens.model.model import Model
 from somlens.saving import PathLike
@@ -161,7 +161,7 @@ class ModelEstimator(BaseEstimator):
         return pd.DataFrame(self._model.evidence.search)
 
     def equation(self, regime: int = 0) -> str:
-        return summaries.equation_text(self._model, regime)
+        return summaries.equation_text(self._model, self._model.checked_regime(regime))
 
     def rename(self, regime: int, name: str) -> Self:
         return self._adopt(self._model.renamed(regime, name))
@@ -228,7 +228,7 @@ def checked_table(X: Any) -> Any:
         return X
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
         X = np.array(X, dtype=object)  # keeps the numbers and gaps beside the text
-    return check_array(X, dtype=None, ensure_all_finite=False)
+    return check_array(unmasked(X), dtype=None, ensure_all_finite=False)
 
 
 def _plain(value: Any) -> Any:

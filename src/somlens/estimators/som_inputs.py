@@ -9,6 +9,7 @@ from sklearn.utils.validation import validate_data
 from somlens.arrays import Matrix, Vector
 from somlens.errors import InputError
 from somlens.estimators.seeding import checked_seed
+from somlens.model.cells import as_frame, unmasked
 from somlens.som.checks import checked_grid, checked_radius, require_choice, require_count
 from somlens.som.grid import Grid
 from somlens.som.neighbourhoods import NEIGHBOURHOODS
@@ -19,8 +20,7 @@ from somlens.som.training import Training
 def checked_rows(som: Any, X: Any, *, fitting: bool) -> Matrix:
     """`X` as floats, neither copied nor searched for gaps: the kernels take both widths, and notice gaps as they go."""
     is_pandas = hasattr(X, "select_dtypes")
-    if is_pandas and not all(isinstance(name, str) for name in X.columns):
-        X = X.rename(columns=str)
+    X = as_frame(X) if is_pandas else unmasked(X)
     if not fitting and hasattr(som, "feature_names_in_") and hasattr(X, "columns"):
         X = _named_columns(X, list(som.feature_names_in_))
     try:

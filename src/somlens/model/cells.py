@@ -16,7 +16,16 @@ def is_frame(table: Any) -> bool:
 def as_frame(table: Any) -> pd.DataFrame:
     """A pandas, polars or Arrow table as a pandas frame with text for names."""
     frame = table if isinstance(table, pd.DataFrame) else table.to_pandas()
-    return frame if frame.columns.inferred_type == "string" else frame.rename(columns=str)
+    if frame.columns.inferred_type == "string" and not frame.columns.hasnans:
+        return frame
+    return frame.set_axis([str(name) for name in frame.columns], axis=1)
+
+
+def unmasked(values: Any) -> Any:
+    """A masked array with gaps for its masked cells, which NumPy would otherwise read as values."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    return values.astype(float if values.dtype.kind in "fiu" else object).filled(np.nan)
 
 
 def label_of(value: Any) -> str:

@@ -28,7 +28,8 @@ def sorted_errors(errors: Vector, regime: Indices, n_regimes: int) -> tuple[Vect
 def predict_interval(model: Model, matrix: Matrix, coverage: float = 0.9) -> Matrix:
     half = half_widths(model, coverage)[model.map.nearest(matrix)]
     predicted = model.predict(matrix)
-    return np.column_stack([predicted - half, predicted + half])
+    least = 0 if model.equations.floor == 0 else -np.inf  # a floor of 0 says that the target is never negative
+    return np.column_stack([np.maximum(predicted - half, least), predicted + half])
 
 
 def half_widths(model: Model, coverage: float) -> Vector:

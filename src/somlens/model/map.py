@@ -10,6 +10,8 @@ from somlens.kernels.pool import blocks, each
 from somlens.kernels.predict import weighted_nearest
 from somlens.som.grid import Grid
 
+FARTHEST = 1e100  # keeps a blend finite for any input
+
 
 @dataclass(frozen=True)
 class Map:
@@ -54,5 +56,5 @@ class Map:
         sums = np.zeros((len(matrix), self.grid.size))
         for term in self.used:
             gaps = self.weights[term] * (matrix[:, term, None] - self.codebook[:, term])
-            sums += np.where(np.isnan(gaps), 0, gaps**2)
+            sums += np.where(np.isnan(gaps), 0, np.minimum(abs(gaps), FARTHEST) ** 2)
         return sums

@@ -52,10 +52,14 @@ class Model:
         """A number per row, or a probability per row and class."""
         return predict_with(self.map, self.equations, matrix)
 
-    def renamed(self, regime: int, name: str) -> "Model":
+    def checked_regime(self, regime: int) -> int:
         if not 0 <= regime < len(self.names):
             raise InputError(f"There is no regime {regime}: they run from 0 to {len(self.names) - 1}.")
-        return replace(self, names=(*self.names[:regime], name, *self.names[regime + 1 :]))
+        return regime
+
+    def renamed(self, regime: int, name: str) -> "Model":
+        self.checked_regime(regime)
+        return replace(self, names=(*self.names[:regime], str(name), *self.names[regime + 1 :]))
 
 
 def predict_with(regime_map: Map, equations: Equations, matrix: Matrix) -> Array:

@@ -57,6 +57,7 @@ class Problem:
     on_map: Mask  # the terms that may define regimes
     validation: Validation
     times: Vector | None = None  # seconds since 1970
+    spectral: bool = False  # the inputs are the channels of a spectrum
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ def _problem(model: Model, rows: NewRows) -> Problem:
     order = rows.number if rows.times is None and model.evidence.in_time else rows.times
     validation = choose_validation(rows.matrix, rows.measured, n_classes, times=order)
     terms, on_map = model.encoder.terms, model.map.weights > 0
-    return Problem(rows.matrix, rows.measured, np.ones(count), n_classes, terms, on_map, validation, rows.times)
+    weight, spectral = np.ones(count), bool(model.evidence.spectra)
+    return Problem(rows.matrix, rows.measured, weight, n_classes, terms, on_map, validation, rows.times, spectral)
 
 
 def _held_out(

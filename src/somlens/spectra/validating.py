@@ -38,7 +38,7 @@ def for_spectra(problem: Problem, spectra: Matrix, cv: Any, most_folds: int, see
     if problem.times is None and (cv is None or isinstance(cv, str | Integral)):
         usual = min(most_folds, 10 if len(spectra) <= TEN_FOLDS_UP_TO else 5)
         validation = _dealt(validation, len(spectra), int(cv) if isinstance(cv, Integral) else usual, seed)
-    return replace(problem, validation=validation), notices
+    return replace(problem, validation=validation, spectral=True), notices
 
 
 def _dealt(validation: Validation, n_rows: int, folds: int, seed: int) -> Validation:

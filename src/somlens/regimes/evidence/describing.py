@@ -11,6 +11,7 @@ from somlens.model.map import Map
 from somlens.model.steps import Derived
 from somlens.model.wording import category_terms
 from somlens.regimes.profiles import thinned
+from somlens.tables.names import split_brackets
 
 TELLING_TERMS = 12
 NOTABLE = 0.3  # standard deviations from the overall mean
@@ -43,7 +44,7 @@ def regime_names(regime_map: Map, profile: Profile, counts: Vector, encoder: Enc
         return _numbered(["all rows" if count else "empty" for count in counts])
     terms, weights = telling_terms(regime_map, profile, counts, encoder)
     departures = (profile.mean[:, terms] - profile.centre[terms]) / profile.scale[terms]
-    categories = category_terms(encoder)
+    categories, short = category_terms(encoder), _without_units(encoder)
 
     def traits(regime: int) -> list[tuple[str, bool]]:
         """Each trait's wording, the most telling first, and whether it is extreme."""
@@ -53,7 +54,7 @@ def regime_names(regime_map: Map, profile: Profile, counts: Vector, encoder: Enc
             if name in categories and profile.mean[regime, terms[at]] > 0.5 and departure > 0:
                 found[categories[name][0]] = " ".join(categories[name]), False
             elif name not in categories and abs(departure) >= NOTABLE:
-                found[name] = f"{'high' if departure > 0 else 'low'} {name}", abs(departure) > 1.25
+                found[name] = f"{'high' if departure > 0 else 'low'} {short[terms[at]]}", abs(departure) > 1.25
         return list(found.values())
 
     described = [traits(regime) if count else None for regime, count in enumerate(counts)]
@@ -65,6 +66,14 @@ def regime_names(regime_map: Map, profile: Profile, counts: Vector, encoder: Enc
             for name, found in zip(names, described, strict=True)
         ]
     return _numbered(names)
+
+
+def _without_units(encoder: Encoder) -> list[str]:
+    """Each term's name, less its unit in brackets where that leaves it unique."""
+    parts = zip(encoder.terms, map(split_brackets, encoder.terms), encoder.units, strict=True)
+    stems = [stem if bracket == unit else term for term, (stem, bracket), unit in parts]
+    taken = Counter(stems)
+    return [stem if taken[stem] == 1 else term for stem, term in zip(stems, encoder.terms, strict=True)]
 
 
 def _name(traits: list[tuple[str, bool]] | None, length: int, graded: bool) -> str:

@@ -44,6 +44,8 @@ def giveaways(
             f'{listing(copies)} {"is" if len(copies) == 1 else "are"} "{target.name}" in other units, or nearly so. '
             "Unless that is known when a prediction is needed, the score means nothing: leave it out.",
         )
+    if problem.spectral:  # no channel carries the score, since its neighbours say the same
+        return Giveaways(leak)
     error = "log_loss" if target.classes else "rmse"
     for found in associations.dominant(np.nan_to_num(own.get("r2", 0)), copies):
         without = test.overall(associations.predict_from(found.others, rows))

@@ -79,7 +79,7 @@ def eliminate(regression: Regression, tested: int, level: float) -> Tests | None
             inverse = np.linalg.inv(gram[np.ix_(kept, kept)])
             found, errors, _, _ = _estimate(regression, design[:, kept], inverse, moments[kept])
         at = np.flatnonzero(kept[:tested])
-        strength = np.abs(found[: len(at)]) / errors[: len(at)] / bars[at]
+        strength = np.nan_to_num(np.abs(found[: len(at)]) / errors[: len(at)] / bars[at])  # NaN would never leave
         if strength.min() >= 1:
             estimate[at], error[at] = found[: len(at)], errors[: len(at)]
             break

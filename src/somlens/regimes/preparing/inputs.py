@@ -92,7 +92,7 @@ def _text_kind(cells: pd.Series) -> TextKind:
 
 def named_columns(chosen: Any, names: Sequence[str], setting: str) -> list[str]:
     """The columns that a setting means by name, pattern, position or mask."""
-    items = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
+    items = [chosen] if isinstance(chosen, str) or not isinstance(chosen, Iterable) else list(chosen)
     if len(items) == len(names) and all(isinstance(item, bool | np.bool_) for item in items):
         return [name for name, item in zip(names, items, strict=True) if item]
 
@@ -111,7 +111,8 @@ def derived_steps(derive: Any, encoder: Encoder) -> tuple[Derived, ...]:
     if derive is None or derive is False or derive == "auto":
         return ()
     if not isinstance(derive, dict):
-        pairs = [str(text).partition("=") for text in ([derive] if isinstance(derive, str) else derive)]
+        texts = [derive] if isinstance(derive, str) or not isinstance(derive, Iterable) else derive
+        pairs = [str(text).partition("=") for text in texts]
         if not all(name.strip() and formula.strip() for name, _, formula in pairs):
             raise InputError(f'derive takes "auto", None or formulas as NAME=FORMULA, not {derive!r}.')
         derive = {name.strip(): formula for name, _, formula in pairs}
@@ -119,7 +120,7 @@ def derived_steps(derive: Any, encoder: Encoder) -> tuple[Derived, ...]:
     for name, formula in derive.items():
         if name in terms:
             raise InputError(f'"{name}" is already an input. Give the formula another name.')
-        if not (expression := parse_expression(formula, terms)).is_arithmetic or not expression.columns:
+        if not (expression := parse_expression(str(formula), terms)).is_arithmetic or not expression.columns:
             raise InputError(f'The formula for "{name}" must be arithmetic on inputs, unlike {formula!r}.')
         steps.append(Derived(str(name), expression))
         terms.append(name)

@@ -14,6 +14,7 @@ def check_settings(settings: Settings) -> None:
     require_count("max_regimes", settings.max_regimes)
     if settings.max_terms is not None:
         require_count("max_terms", settings.max_terms)
+    require_choice("blend", settings.blend, True, False)
     threshold = settings.threshold
     is_chance = isinstance(threshold, Real) and 0 < float(threshold) < 1
     require("threshold", threshold, is_chance or threshold == "auto", '"auto" or a probability between 0 and 1')

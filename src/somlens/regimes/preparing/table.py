@@ -1,6 +1,6 @@
 """From what a user passes to the problem that a method solves, with a notice for each thing done on the way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,7 @@ from somlens.regimes.problem import Problem, Settings
 from somlens.tables.names import listing
 
 FEWEST_ROWS = 5
+LARGEST = 1e70  # the product of two inputs can still be squared
 
 
 @dataclass(frozen=True)
@@ -136,8 +137,11 @@ def _usable_rows(
     inputs = matrix[:, : len(encoder.input_terms)]
     wanted = ~np.isnan(values) & (weight > 0)
     blank, gaps = np.zeros(len(inputs), bool), np.zeros(inputs.shape[1], int)
+    _refuse_huge(values[wanted, None], [target.name])
     for block in blocks(len(inputs)):
-        if (missing := np.isnan(inputs[block])).any():
+        if not -LARGEST <= matrix[block].min() <= matrix[block].max() <= LARGEST:  # which a gap fails too
+            _refuse_huge(matrix[block], encoder.terms)
+            missing = np.isnan(inputs[block])
             blank[block] = missing.all(axis=1)
             gaps += missing[wanted[block] & ~blank[block]].sum(axis=0)
     left_out = {
@@ -159,6 +163,15 @@ def _usable_rows(
     if gaps.any():
         notices += _gap_notices(table, encoder, gaps, len(rows))
     return rows
+
+
+def _refuse_huge(values: Matrix, names: Sequence[str]) -> None:
+    if (huge := abs(values) > LARGEST).any():
+        row, column = np.argwhere(huge)[0]
+        raise InputError(
+            f'"{names[column]}" holds {values[row, column]:.3g}, and fitting takes numbers up to {LARGEST:.0e}. '
+            "Blank it if it stands for a missing value, or use a larger unit."
+        )
 
 
 def _gap_notices(table: Any, encoder: Encoder, gaps: Indices, n_rows: int) -> list[str]:

@@ -9,7 +9,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from somlens.arrays import Vector
 from somlens.errors import InputError
-from somlens.model.cells import as_frame, is_frame, numbers
+from somlens.model.cells import as_frame, is_frame, numbers, unmasked
 from somlens.model.model import Label
 from somlens.tables.names import listing
 
@@ -24,7 +24,7 @@ def as_column(values: Any, n_rows: int, setting: str) -> pd.Series:
         values = frame.iloc[:, 0]
     if not isinstance(values, pd.Series):
         name = getattr(values, "name", None)
-        array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
+        array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(unmasked(values))
         if array.ndim == 2 and array.shape[1] == 1:
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
             array = array[:, 0]
