@@ -10,10 +10,11 @@ from somlens.progress import announce
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen
 from somlens.regimes.refit import in_blocks
 from somlens.regimes.tuned.completing import refit_without_spikes
+from somlens.regimes.tuned.descent import tuned
 from somlens.regimes.tuned.judging import error_of
 from somlens.regimes.tuned.layout import arranged, shape_of
-from somlens.regimes.tuned.mixture import grown, tuned
 from somlens.regimes.tuned.publishing import as_equations, as_map, carried, on_grid
+from somlens.regimes.tuned.resizing import grown
 from somlens.regimes.tuned.search import MOST_REGIMES, Search
 from somlens.regimes.tuned.sheet import make_sheet, with_derived
 from somlens.regimes.tuned.solving import Solution, single_equation, solve

@@ -23,9 +23,7 @@ def arranged(mixture: Mixture, sheet: Sheet, grid: Grid, random: np.random.Gener
     regimes = np.arange(grid.size) % mixture.size
     if mixture.size < 3:
         return np.sort(regimes)
-    second, first = np.argsort(mixture.logits(sheet), axis=1)[:, -2:].T
-    borders = np.zeros((mixture.size, mixture.size))
-    np.add.at(borders, (first, second), 1)
+    borders = mixture.borders(sheet)
     twins = (regimes[:, None] == regimes) & ~np.eye(grid.size, dtype=bool)
     borders = (borders + borders.T)[np.ix_(regimes, regimes)] + borders.max() * twins
     # Being apart at all is the topographic error; the distance keeps the whole map in order.

@@ -8,7 +8,8 @@ import numpy as np
 from somlens.kernels.pool import each
 from somlens.progress import announce
 from somlens.regimes.tuned.deriving import propose
-from somlens.regimes.tuned.mixture import grown, thinned, tuned
+from somlens.regimes.tuned.descent import tuned
+from somlens.regimes.tuned.resizing import grown, thinned, trimmed
 from somlens.regimes.tuned.solving import Solution, single_equation, solve
 from somlens.regimes.tuned.trials import FEW_MATTER, Bench, Fold, Trial
 
@@ -48,13 +49,20 @@ class Search:
             self.trials.append(self._shrunk(single))
             self._grow(single)
         self._thin(self.choose(self.trials))
-        return self.choose(self.trials)
+        return self._trimmed(self.choose(self.trials))
 
     def choose(self, trials: list[Trial]) -> Trial:
-        """The simplest that cannot be told from the best, of those that clearly beat one equation."""
-        earned = [trial for trial in trials if self.worse(self.single.losses, trial.losses, CLEAR)] or [self.single]
-        best = _best(earned)
-        return min((trial for trial in earned if not self.worse(trial.losses, best.losses, TIE)), key=_complexity)
+        """Of those that clearly beat one equation; derived inputs must clearly help too, or save most regimes."""
+        earned = [trial for trial in trials if self.worse(self.single.losses, trial.losses, CLEAR)]
+        plain = [trial for trial in earned if not trial.derives] or [self.single]
+        best, most = _best(plain), self._simplest(plain).size / DERIVED_COST
+        derived = [t for t in earned if t.derives and (t.size < most or self.worse(best.losses, t.losses, CLEAR))]
+        return self._simplest(plain + derived)
+
+    def _simplest(self, trials: list[Trial]) -> Trial:
+        """The simplest that cannot be told from the best."""
+        best = _best(trials)
+        return min((trial for trial in trials if not self.worse(trial.losses, best.losses, TIE)), key=_complexity)
 
     def of_size(self, size: int, trial: Trial) -> Trial:
         """A trial of exactly that many regimes, reached from another."""
@@ -76,8 +84,17 @@ class Search:
             trial = calibrated if self.worse(trial.losses, calibrated.losses, 0) else trial
         return trial
 
+    def _trimmed(self, trial: Trial) -> Trial:
+        def step(solution: Solution, random: np.random.Generator) -> Solution:
+            return solve(tuned(trimmed(solution.start(), solution.sheet), solution.sheet, random), solution.sheet)
+
+        if trial.size == 1:
+            return trial
+        plainer = self.bench.advance(trial, step, trial.size)
+        return trial if self.worse(plainer.losses, trial.losses, TIE) else plainer
+
     def _shrunk(self, trial: Trial) -> Trial:
-        """Shrink while that helps. Regimes in time go on while it does no clear harm, since drift misleads them most."""
+        """Shrink while that helps. Regimes in time, which drift misleads most, go on until it clearly harms."""
         best, wary = trial, self.bench.problem.validation.in_time and trial.size > 1
         while trial.folds[0].solution.caution < MOST_CAUTION:
             shrunk = self.bench.advance(trial, lambda old, _: old.cautious(3 * old.caution), trial.size)

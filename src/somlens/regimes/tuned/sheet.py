@@ -12,7 +12,7 @@ from somlens.regimes.problem import Problem
 from somlens.regimes.tuned.screening import promising_terms
 from somlens.regimes.tuned.spikes import far_cells, without_spikes
 
-MOST_CELLS = 1_500_000
+MOST_CELLS = 1_000_000
 MOST_GAPS_ON_MAP = 0.3
 
 
