@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from somlens import InputError, RegimeClassifier, RegimeRegressor
 from somlens.model.summaries import driver_sentences
-from somlens.regimes import profiles
+from somlens.regimes.evidence import profiles
 
 
 @pytest.fixture(scope="module")

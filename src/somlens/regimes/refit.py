@@ -16,7 +16,7 @@ from somlens.linear.sums import Sums, take_sums
 from somlens.model.equations import Equations
 from somlens.model.map import Map
 from somlens.model.model import Model, memberships
-from somlens.regimes.profiles import rows_by_regime
+from somlens.regimes.rows import rows_by_regime
 from somlens.som.epoch import UnitSums, smooth, unit_sums
 
 # total(work, merge): `work(matrix, target, weight)` of every part of a table, merged two at a time.

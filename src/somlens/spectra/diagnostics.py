@@ -13,7 +13,7 @@ from somlens.model.encoder import Encoder
 from somlens.model.model import Model
 from somlens.model.steps import Scatter
 from somlens.regimes.preparing.targets import as_column, number_target
-from somlens.regimes.profiles import thinned
+from somlens.regimes.rows import thinned
 from somlens.spectra.axis import Axis
 from somlens.spectra.pls import Pls
 from somlens.spectra.samples import corrected, without_gaps

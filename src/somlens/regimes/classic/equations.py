@@ -15,7 +15,7 @@ from somlens.model.evidence import Inference
 from somlens.model.map import Map
 from somlens.regimes.classic.settings import l1_ratio
 from somlens.regimes.classic.study import Study
-from somlens.regimes.profiles import rows_by_regime
+from somlens.regimes.rows import rows_by_regime
 
 LEAST_TRAINING_ROWS = 5  # a unit with fewer borrows its neighbours' rows
 LEAST_HELD_ROWS = 2

@@ -9,7 +9,7 @@ from somlens.model.evidence import Profile
 from somlens.model.gains import driver_of
 from somlens.model.wording import category_terms
 from somlens.regimes.evidence.testing import Tests
-from somlens.regimes.profiles import thinned
+from somlens.regimes.rows import thinned
 
 CLOSE = 0.9  # correlation over all rows
 TOLD_APART = 3.0  # the t of a driver beside its rival

@@ -10,7 +10,7 @@ from somlens.model.evidence import Profile, Rule
 from somlens.model.map import Map
 from somlens.model.steps import Derived
 from somlens.model.wording import category_terms
-from somlens.regimes.profiles import thinned
+from somlens.regimes.rows import thinned
 from somlens.tables.names import split_brackets
 
 TELLING_TERMS = 12

@@ -15,7 +15,7 @@ from somlens.model.headline import error_text
 from somlens.model.steps import Combination
 from somlens.model.wording import number
 from somlens.regimes.problem import Problem
-from somlens.regimes.profiles import thinned
+from somlens.regimes.rows import thinned
 from somlens.regimes.scoring import Scorer, Scores
 from somlens.tables.names import listing
 

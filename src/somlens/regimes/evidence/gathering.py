@@ -16,10 +16,11 @@ from somlens.model.model import Model, Target, predict_with
 from somlens.progress import announce
 from somlens.regimes.evidence.describing import regime_names, regime_rules
 from somlens.regimes.evidence.dominance import giveaways
+from somlens.regimes.evidence.profiles import gather_profile
 from somlens.regimes.evidence.scatter import gather_novelty, watched_terms
 from somlens.regimes.evidence.support import gather_support
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen
-from somlens.regimes.profiles import gather_profile, rows_by_regime, thinned
+from somlens.regimes.rows import rows_by_regime, thinned
 from somlens.regimes.scoring import Scorer, free_predictors, rarer_class, ratio, shortfalls, with_threshold
 from somlens.som.quality import map_errors
 

@@ -13,8 +13,9 @@ from somlens.model.new_rows import NewRows
 from somlens.model.novelty import is_novel
 from somlens.model.wording import counted
 from somlens.regimes.evidence.gathering import gather_evidence
+from somlens.regimes.evidence.profiles import gather_profile
 from somlens.regimes.problem import Fit, Problem, Unseen
-from somlens.regimes.profiles import gather_profile, rows_by_regime
+from somlens.regimes.rows import rows_by_regime
 
 FEWEST_TO_CENTRE = 10
 MANY_NOVEL = 0.04

@@ -8,7 +8,8 @@ from somlens.model.evidence import Novelty, Profile
 from somlens.model.novelty import measure
 from somlens.model.steps import Combination
 from somlens.model.wording import category_terms
-from somlens.regimes.profiles import percentiles, thinned
+from somlens.regimes.evidence.profiles import percentiles
+from somlens.regimes.rows import thinned
 
 FLAGGED = 0.008  # of ordinary rows; the ranges of the drivers flag a few more
 SPIKES = 0.03  # the share of rows that may be wild without widening a term's scale

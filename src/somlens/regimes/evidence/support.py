@@ -18,7 +18,7 @@ from somlens.regimes.evidence.alike import Likeness
 from somlens.regimes.evidence.testing import Regression, Tests, critical, eliminate, stretches
 from somlens.regimes.preparing.ordering import is_arranged
 from somlens.regimes.problem import Problem, Unseen
-from somlens.regimes.profiles import thinned
+from somlens.regimes.rows import thinned
 
 FALSE_DRIVER = 0.05  # the chance of any in the whole model
 MOST_TESTED = 200

@@ -5,22 +5,10 @@ import numpy as np
 from somlens.arrays import Indices, Matrix, Vector
 from somlens.kernels.pool import blocks
 from somlens.model.evidence import Profile
+from somlens.regimes.rows import thinned
 
 SORTED_CELLS = 2**18  # per regime; percentiles of more come from evenly spaced rows
 LEVELS = np.array([0.5, 0.05, 0.95])
-
-
-def thinned(rows: Indices, most: int) -> Indices:
-    """At most `most` of the rows, evenly spread, in their order. Uneven steps keep clear of cycles in the data."""
-    if len(rows) <= most:
-        return rows
-    edges = np.arange(most + 1) * len(rows) // most
-    return np.asarray(rows[np.random.default_rng(0).integers(edges[:-1], edges[1:])])
-
-
-def rows_by_regime(regime: Indices, n_regimes: int) -> list[Indices]:
-    order = np.argsort(regime.astype(np.min_scalar_type(n_regimes)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(regime, minlength=n_regimes))[:-1])
 
 
 def gather_profile(matrix: Matrix, members: list[Indices], codebook: Matrix) -> Profile:

@@ -1,0 +1,18 @@
+"""Picking rows: an even sample, and each regime's own."""
+
+import numpy as np
+
+from somlens.arrays import Indices
+
+
+def thinned(rows: Indices, most: int) -> Indices:
+    """At most `most` of the rows, evenly spread, in their order. Uneven steps keep clear of cycles in the data."""
+    if len(rows) <= most:
+        return rows
+    edges = np.arange(most + 1) * len(rows) // most
+    return np.asarray(rows[np.random.default_rng(0).integers(edges[:-1], edges[1:])])
+
+
+def rows_by_regime(regime: Indices, n_regimes: int) -> list[Indices]:
+    order = np.argsort(regime.astype(np.min_scalar_type(n_regimes)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(regime, minlength=n_regimes))[:-1])
