@@ -44,6 +44,15 @@ def test_the_regimes_and_their_inputs_are_found(fitted):
     assert fitted.model_.evidence.topographic_error < 0.2
 
 
+def test_a_threshold_puts_only_its_own_input_on_the_map():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1000, 8))
+    y = np.where(X[:, 0] > 0.3, 2, -2) * X[:, 1] + 0.5 * random.normal(size=1000)
+    model = RegimeRegressor(random_state=0).fit(X, y)
+    assert len(model.coef_) == 2
+    assert list(model.model_.map.used) == [0]
+
+
 def test_a_slope_differs_only_where_the_data_say_so(fitted):
     assert np.ptp(fitted.coef_[:, 2]) < 0.02
     assert not fitted.coef_[:, 4:].any()
@@ -141,6 +150,7 @@ def test_classes_come_near_the_best_possible(cuts):
     best = log_loss(labels[1500:], np.diff(below, prepend=0, append=1))
     model = RegimeClassifier(random_state=0).fit(X[:1500], labels[:1500])
     assert log_loss(labels[1500:], model.predict_proba(X[1500:])) < 1.25 * best
+    assert np.mean(model.coef_[..., 4:8] != 0) < 0.2
 
 
 def test_a_long_table_is_finished_on_every_row_but_its_spikes(monkeypatch):

@@ -63,19 +63,8 @@ class Parts:
             gram[k], moment[k] = values.T @ values, measured[part] @ values
         return Sums(gram, moment, self.centres, float(measured @ measured), self.sheet.weight.sum())
 
-    def safe_share(self, scores: Matrix, output: int, change: Vector) -> float:
-        """How much of a change in one output's scores to make, so that the log loss moves about as Newton foresaw."""
-        if not self.sheet.n_classes:
-            return 1.0
-        measured, chance = self.outputs[:, output], self.sheet.expected(scores)[:, output]
-        slope = self.weight @ ((chance - measured) * change)
-        bend = self.weight @ (curvature(chance, measured) * change**2) / 2
-        before, moved = self.weight @ self.sheet.losses(scores, self.rows), scores.copy()
-        for share in 0.5 ** np.arange(8):
-            moved[:, output] = scores[:, output] + share * change
-            if self.weight @ self.sheet.losses(moved, self.rows) - before <= share * slope + 1.5 * share**2 * bend + 1:
-                return float(share)
-        return 0.0
+    def loss(self, scores: Matrix) -> float:
+        return float(self.weight @ self.sheet.losses(scores, self.rows))
 
 
 def curvature(chance: Array, measured: Array) -> Array:

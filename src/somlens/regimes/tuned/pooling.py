@@ -83,6 +83,14 @@ class Posterior:
             coef[:, self.varying] = own
         return coef
 
+    def penalty(self, coef: Matrix) -> float:
+        """Minus the log prior of any equations, with the common one that suits them best."""
+        common, departure = self.prior.common, np.maximum(self.prior.departure, 1e-9)
+        coef, shrinkage = coef.copy(), len(coef) + departure / common
+        coef[:, 0] -= self.sums.centres @ (coef.sum(axis=0) / shrinkage)
+        shared = coef.sum(axis=0) / shrinkage
+        return float(self.noise * ((shared**2 / common).sum() + ((coef - shared) ** 2 / departure).sum()) / 2)
+
     def learnt(self, known_noise: bool) -> Prior:
         """MacKay's update: each variance is the squared estimates over the degrees of freedom that they use."""
         sums, prior, varying = self.sums, self.prior, self.varying

@@ -120,12 +120,13 @@ class Search:
         return best
 
     def _thin(self, chosen: Trial) -> None:
-        """Start from twice the size: a map that had regimes to spare has found more of the real ones."""
+        """Start from twice the size if that is no worse: a map with regimes to spare has found more real ones."""
         kin = [trial for trial in self.trials if trial.derives == chosen.derives and trial.size <= 2 * chosen.size]
-        trial, misses = max(kin, key=lambda trial: trial.size), 0
-        for size in [size for size in reversed(SIZES) if size < trial.size and chosen.size > 1]:
-            trial = self._resize(trial, size)
-            if size < chosen.size and self.worse(trial.losses, _best(self.trials).losses, CLEAR):
+        kin = [trial for trial in kin if not self.worse(trial.losses, chosen.losses, CLEAR)]
+        path, misses = [max(kin, key=lambda trial: trial.size)], 0
+        for size in [size for size in reversed(SIZES) if size < path[0].size and chosen.size > 1]:
+            path.append(self._resize(path[-1], size))
+            if size < chosen.size and self.worse(path[-1].losses, _best(path).losses, CLEAR):
                 misses += PATIENCE if len(self.bench.rows) >= STEADY_ROWS else 1
             if misses >= PATIENCE:
                 break

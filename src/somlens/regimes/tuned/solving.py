@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from somlens.arrays import Array, Indices, Matrix
+from somlens.arrays import Array, Indices, Matrix, Vector
 from somlens.regimes.tuned.mixture import LOG_ODDS, Mixture, blank
 from somlens.regimes.tuned.parts import Parts
 from somlens.regimes.tuned.pooling import Posterior, Prior, shortened
 from somlens.regimes.tuned.sheet import Sheet
 from somlens.regimes.tuned.spikes import trust
 
-UPDATES = 5
+UPDATES = 5  # of the prior, for a number; classes take one with each Newton round
 MOST_VARYING = 24  # terms that may differ between regimes; the work grows with the cube of this
 NEWTON_ROUNDS, FIRST_NEWTON_ROUNDS = 3, 10
 FORESEEN = 0.06  # the share of the log loss that cutting may cost, per unit of threshold
@@ -153,8 +153,24 @@ def _iterated(solution: Solution, parts: Parts, priors: list[Prior], rounds: int
                 posterior = Posterior(sums, posterior.learnt(bool(solution.sheet.n_classes)), solution.caution)
             step = posterior.equations(posterior.common) - coef[:, output]
             change = parts.scores(step[:, None])[:, 0]
-            share = parts.safe_share(scores, output, change)
+            share = _safe_share(parts, posterior, output, (coef[:, output], step), (scores, change))
             posteriors[output], priors[output] = posterior, posterior.prior
             coef[:, output] += share * step
             scores[:, output] += share * change
     return replace(solution, posteriors=tuple(posteriors.values()), centred=coef)
+
+
+def _safe_share(
+    parts: Parts, posterior: Posterior, output: int, in_coef: tuple[Matrix, Matrix], in_scores: tuple[Matrix, Vector]
+) -> float:
+    """The longest share of a Newton step that lowers the penalised loss. Each pair is a start and the step from it."""
+    if not parts.sheet.n_classes:
+        return 1.0
+
+    def cost(share: float) -> float:
+        scores = in_scores[0].copy()
+        scores[:, output] += share * in_scores[1]
+        return parts.loss(scores) + posterior.penalty(in_coef[0] + share * in_coef[1])
+
+    before = cost(0)
+    return next((float(share) for share in 0.5 ** np.arange(8) if cost(share) <= before + 0.5), 0.0)
