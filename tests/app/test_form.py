@@ -44,11 +44,17 @@ def test_a_wrong_entry_is_named(entry):
 
 
 def test_the_preview_copes_with_any_column():
-    columns = {"empty": np.nan, "level": 1e18, "wild": [np.inf, 1, 2, np.nan], "on": True, "word": list("aabc")}
+    columns = {
+        "empty": np.nan,
+        "level": [1e18, 1e18 + 128] * 2,
+        "wild": [np.inf, 1, 2, np.nan],
+        "on": True,
+        "word": list("aabc"),
+    }
     frame = pd.DataFrame(columns)
     frame.attrs = {"source": "odd.csv", "units": {}, "notices": []}
     found = preview(frame).columns
-    assert [column.kind for column in found] == ["empty", "constant", "numbers", "categories", "categories"]
+    assert [column.kind for column in found] == ["empty", "numbers", "numbers", "constant", "categories"]
     assert [column.gaps for column in found] == [1, 0, 0.25, 0, 0]
 
 

@@ -42,11 +42,14 @@ def preview(frame: pd.DataFrame) -> Preview:
     labels = identifiers(others)
     columns = [_column(cells, units.get(name, ""), labels.get(name)) for name, cells in others.items()]
     attrs = frame.attrs
-    return Preview(attrs["source"], *frame.shape, columns, channels, attrs["notices"], attrs.get("sheets", []))
+    return Preview(
+        attrs["source"], len(frame), frame.shape[1], columns, channels, attrs["notices"], attrs.get("sheets", [])
+    )
 
 
 def _column(cells: pd.Series, unit: str, label: str | None) -> Column:
     known = cells.dropna()
+    counts: list[int]
     if known.empty:
         kind, values, counts = "empty", "", []
     elif known.nunique() == 1:

@@ -11,9 +11,10 @@ from somlens.arrays import Array, Indices
 from somlens.explorer import style
 from somlens.explorer.style import BLUE, FAINT, INK, MUTED, NUMBER, ORANGE, Chart, axis, chart, margin, rule, text
 from somlens.explorer.view import View
+from somlens.model.spectra_summary import score_table
 from somlens.model.summaries import error_name
 from somlens.model.wording import counted, number
-from somlens.regimes.profiles import thinned
+from somlens.regimes.rows import thinned
 
 MOST_POINTS, MOST_IN_TIME, STRETCHES = 400, 1200, 40
 EARLIEST_CLOCK = 1e8  # seconds since 1970; a time column that stays below counts something else, such as hours
@@ -24,6 +25,9 @@ def scores_chart(view: View) -> Chart:
     scores, error = view.model.evidence.scores, error_name(view.model)
     hidden = {"training", "one equation" if view.size == 1 else ""}
     errors = {name: found[error] for name, found in scores.items() if name not in hidden and error in found}
+    if view.model.evidence.spectra:
+        pls = score_table(view.model).query("method == 'PLS'")["RMSE"].iloc[0]
+        errors = {"model": errors["model"], "PLS": pls} | errors
     names = style.labels(RIVALS.get(name, name[0].upper() + name[1:]) for name in errors)
     bars: dict[str, Any] = {
         "type": "bar",

@@ -121,7 +121,7 @@ class Profiles:
             trace |= {"marker": {"size": 10, "line": {"color": "white", "width": 1.5}}, "textfont": {"size": 11}}
             trace |= {"error_x": usual, "cliponaxis": False}
         if self.chosen is None and len(terms) < len(self.view.telling):
-            why = "differ most between regimes" if self.view.size > 1 else "matter most"
+            why = "differ most between regimes" if self.view.size > 1 else "start with the equation's"
             note += f" These {len(terms)} of {len(self.view.telling):,} inputs {why}."
         return _paired(chart("Where it operates", note, [trace], **self._layout), len(terms), 36 if self.scaled else 56)
 

@@ -66,8 +66,6 @@ class MethodOptions:
     """How the map's units are laid out."""
     threshold: float | None = None
     """Of two classes, predict the rarer above this probability. Default: chosen by validation."""
-    balanced: bool = False
-    """Give each class the same weight, however rare."""
     seed: int = 0
     """The seed of every random choice."""
     scheduler: str | None = None
@@ -78,8 +76,6 @@ class MethodOptions:
 class ClassicOptions:
     penalty: Literal["lasso", "ridge", "elasticnet", "none"] = "lasso"
     """How coefficients are shrunk. Default: lasso; "none" gives standard errors and p-values."""
-    l1_ratio: float = 0.5
-    """The lasso's share of the elastic net. Default: half."""
     neighbourhood: Literal["gaussian", "bubble"] = "gaussian"
     """How a unit pulls its neighbours along."""
     epochs: int | None = None
@@ -137,7 +133,7 @@ def command_line(data_path: str | os.PathLike[str], options: FitOptions) -> str:
 
 def shell_line(*words: str | os.PathLike[str]) -> str:
     """A somlens command, quoted for this system's shell."""
-    return shell_words("somlens", *map(os.fspath, words))
+    return shell_words("somlens", *(os.fspath(word) for word in words))
 
 
 def shell_words(*texts: str) -> str:

@@ -33,8 +33,8 @@ def parameters_for(options: FitOptions, classes: bool) -> dict[str, Any]:
     classic = chosen(options, ClassicOptions)
     if classic and options.method != "classic":
         raise InputError(f"{flag(next(iter(classic)))} belongs to the classic method. Add --method classic.")
-    if not classes and (options.balanced or options.threshold is not None):
-        raise InputError(f'--threshold and --balanced are for classes, and "{options.target}" is a number.')
+    if not classes and options.threshold is not None:
+        raise InputError(f'--threshold is for classes, and "{options.target}" is a number.')
     given = {
         "method": options.method,
         "shape": options.shape and _shape(options.shape),
@@ -43,7 +43,6 @@ def parameters_for(options: FitOptions, classes: bool) -> dict[str, Any]:
         "max_terms": options.max_terms,
         "blend": options.blend,
         "threshold": options.threshold,
-        "class_weight": "balanced" if options.balanced else None,
         "random_state": options.seed,
     }
     parameters = {name: value for name, value in given.items() if value is not None} | classic

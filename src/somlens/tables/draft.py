@@ -92,7 +92,7 @@ def is_time(column: Column) -> bool:
 
 def to_array(column: Column) -> Array:
     """A column in NumPy, with NaN or NaT where it is missing."""
-    return column.to_numpy(zero_copy_only=False)
+    return np.asarray(column.to_numpy(zero_copy_only=False))
 
 
 def holds(condition: Column) -> Mask:

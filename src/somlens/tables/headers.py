@@ -89,13 +89,17 @@ def _completed(block: dict[int, list[str]], names_row: int) -> list[str]:
     names = [next(filter(None, cells), "") for cells in zip(*nearest, strict=True)]
     counts = Counter(names)
     # A cell merged across columns is stored in the first of them.
-    spread = {at: list(accumulate(row, lambda left, cell: cell or left)) for at, row in block.items()}
+    spread = {at: list(accumulate(row, _or_left)) for at, row in block.items()}
 
     def whole_name(column: int) -> str:
         lowest = max(at for at, row in block.items() if row[column])
         return " ".join(dict.fromkeys(spread[at][column] for at in block if at <= lowest))
 
     return [whole_name(at) if name and counts[name] > 1 else name for at, name in enumerate(names)]
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _tidy(name: str) -> str:

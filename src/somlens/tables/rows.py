@@ -74,7 +74,7 @@ def _repeated_headers(draft: Draft, head: list[list[str]], layout: Layout, worde
             # A label that is in most rows is no heading, even if the title mentions it too.
             repeats |= found & (found.sum() < max(20, draft.height / 5))
     for row in np.flatnonzero(repeats):
-        cells = _spelling(_cells(draft, row))
+        cells = _spelling(_cells(draft, int(row)))
         repeats[row] = cells in above
         is_header = sum(isinstance(cell, str) for cell in names.intersection(cells)) > max(1, len(names) / 2)
         if is_header and not repeats[row] and draft.height - row > 12:
