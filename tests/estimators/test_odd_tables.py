@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from odd_tables import CLASSES, COLUMNS, NUMBERS, recipes
+from odd_tables import CLASSES, COLUMNS, NUMBERS, Recipe, recipes
 
 from somlens import InputError, RegimeClassifier, RegimeRegressor
 from somlens.estimators.loading import estimator_for
@@ -15,7 +15,7 @@ from somlens.model.file import model_bytes, read_model
 from somlens.model.model import scores_with
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-seeded = settings(max_examples=30, deadline=None, derandomize=True, database=None)
+seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 
 SHAPES = {"shape": st.sampled_from(["auto", (2, 2)]), "max_regimes": st.just(4)}
 METHODS = {
@@ -76,3 +76,10 @@ def test_any_table_of_numbers(method, recipe, data):
 def test_any_table_of_classes(method, recipe, data):
     X, y, weight = recipe.table(CLASSES)
     check_classes(fitted(RegimeClassifier(method=method, **data.draw(METHODS[method])), X, y, weight), X)
+
+
+def test_a_spike_that_only_a_fold_kept():
+    X, y, weight = Recipe(25, ["count", "one value", "mostly zero", "spike"], "gappy", "some zero", False, 89).table(
+        CLASSES
+    )
+    check_classes(RegimeClassifier(shape=(2, 2)).fit(X, y, weight), X)

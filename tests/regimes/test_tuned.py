@@ -73,7 +73,7 @@ def test_spikes_do_not_bend_the_equations(where):
     model = RegimeRegressor(random_state=0).fit(X, y)
     new, _, signal = switching(500, seed=1)
     assert np.median(abs(model.predict(new) - signal)) < 0.1
-    assert "little say" in notices(model)
+    assert "little weight" in notices(model)
 
 
 def test_extremes_that_the_target_follows_are_kept():

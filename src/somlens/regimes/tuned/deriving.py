@@ -6,6 +6,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from somlens.arrays import Matrix, Vector
+from somlens.linear.small import moments, ridge_slopes
 from somlens.model.expression import Expression, column
 from somlens.model.steps import Derived
 from somlens.regimes.problem import Problem
@@ -69,9 +70,7 @@ class _Residuals:
         basis = basis * root[:, None]
         both = np.column_stack([candidates, target]) * root[:, None]
         self.floor = 1e-6 * float(root @ root)
-        self.left = both - basis @ np.linalg.solve(
-            basis.T @ basis + 1e-3 * self.floor * np.eye(basis.shape[1]), basis.T @ both
-        )
+        self.left = both - basis @ ridge_slopes(basis, both, 1e-3 * self.floor)
 
     def gains(self, known_noise: bool) -> Vector:
         candidates, target = self.left[:, :-1], self.left[:, -1]
@@ -113,7 +112,5 @@ def _is_measure(values: Vector) -> bool:
 
 
 def _standardised(values: Matrix) -> Matrix:
-    present = ~np.isnan(values)
-    count = np.maximum(present.sum(axis=0), 1)
-    centred = np.where(present, values - np.nansum(values, axis=0) / count, 0)
-    return np.asarray(np.clip(centred / np.maximum(np.sqrt((centred**2).sum(axis=0) / count), 1e-300), -8, 8))
+    centre, scale = moments(values)
+    return np.asarray(np.nan_to_num(np.clip((values - centre) / np.maximum(scale, 1e-300), -8, 8)))

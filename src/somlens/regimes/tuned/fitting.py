@@ -6,6 +6,7 @@ import numpy as np
 
 from somlens.errors import InputError
 from somlens.model.evidence import Columns
+from somlens.model.wording import counted
 from somlens.progress import announce
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen
 from somlens.regimes.refit import in_blocks
@@ -79,14 +80,14 @@ def _design(search: Search, settings: Settings) -> tuple[Trial, list[str]]:
             if most > 1:
                 search.of_size(most, trial)
             trial = search.choose([trial for trial in search.trials if trial.size <= most])
-            cost(_count(most, "regime"), search.polish(trial, settings.blend), free, f"with {free.size} regimes")
+            cost(counted(most, "regime"), search.polish(trial, settings.blend), free, f"with {free.size} regimes")
     else:
         trial = search.of_size(_size_asked(search, settings), search.root)
     trial = search.polish(trial, settings.blend)
     if settings.max_terms is not None:
         free, trial = trial, bench.run(trial.folds, trial.size, replace(trial.finish, most_terms=settings.max_terms))
         if trial.terms < free.terms:
-            cost(f"{_count(settings.max_terms, 'term')} per equation", trial, free, f"with about {free.terms:.0f}")
+            cost(f"{counted(settings.max_terms, 'term')} per equation", trial, free, f"with about {free.terms:.0f}")
     return trial, notices
 
 
@@ -139,17 +140,13 @@ def _table(search: Search, chosen: Trial, grid: Grid) -> Columns:
 
 def _notices(solution: Solution, floor: float) -> list[str]:
     sheet = solution.sheet
-    lines = ["An input far outside the range that an equation was fitted on is held at a bound."]
+    lines = []
     if sheet.derived:
         lines.append(f"Added because validation supports them: {', '.join(step.name for step in sheet.derived)}.")
     if spikes := int(sheet.spikes.sum()):
-        lines.append(f"{_count(spikes, 'extreme input value')} that the target does not follow had little say.")
+        lines.append(f"{counted(spikes, 'extreme input value')} that the target does not follow got little weight.")
     if outliers := solution.outliers():
-        lines.append(f"{_count(outliers, 'row')} with a target far from the equation had little say.")
+        lines.append(f"{counted(outliers, 'row')} with a target far from the equation got little weight.")
     if floor == 0:
         lines.append("The target is never negative, so predictions stop at 0.")
     return lines
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -4,8 +4,10 @@ import numpy as np
 
 from somlens.arrays import Array, Indices, Mask, Vector
 from somlens.regimes.problem import Problem
+from somlens.regimes.scoring import log_losses
 from somlens.regimes.tuned.spikes import TRUSTED_ERROR, error_scale
 
+LEAST_CHANCE = 1e-6  # so that one confident miss does not decide
 ROUNDING = 1e-5  # of the target's spread: the tuning works in float32
 STRETCHES = 16  # rows in time err together, so they are compared by stretches
 NEGLIGIBLE = 0.004  # a share of the loss that nobody would pay a larger model for
@@ -34,7 +36,7 @@ class Judge:
     def losses(self, predicted: Array) -> Vector:
         """Per row, weighted so that they add up to the mean. Errors are capped, or spikes would drown the rest."""
         if self.classes:
-            return np.asarray(self.say * log_losses(predicted, self.measured))
+            return np.asarray(self.say * log_losses(predicted, self.measured, LEAST_CHANCE))
         return np.asarray(self.say * np.minimum(abs(predicted - self.measured), self.limit) ** 2)
 
     def worse(self, losses: Vector, than: Vector, sureness: float) -> bool:
@@ -45,12 +47,8 @@ class Judge:
         return bool(gaps.sum() > max(sureness * error, NEGLIGIBLE * than[gaps != 0].sum(), self.rounding))
 
 
-def log_losses(chances: Array, measured: Vector) -> Vector:
-    return np.asarray(-np.log(np.maximum(chances[np.arange(len(chances)), measured.astype(int)], 1e-6)))
-
-
 def error_of(predicted: Array, measured: Vector, weight: Vector) -> float:
     """RMSE, or log loss."""
     if predicted.ndim > 1:
-        return float(np.average(log_losses(predicted, measured), weights=weight))
+        return float(np.average(log_losses(predicted, measured, LEAST_CHANCE), weights=weight))
     return float(np.sqrt(np.average((predicted - measured) ** 2, weights=weight)))

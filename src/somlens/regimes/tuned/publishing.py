@@ -12,6 +12,7 @@ from somlens.regimes.tuned.sheet import Sheet
 from somlens.regimes.tuned.solving import Solution
 from somlens.som.grid import Grid
 
+WILDEST = 1e3  # in a sheet's units
 OWN_MARGIN = 0.25  # how far beyond its rows, as a share of their range, a regime's own slope is followed
 RISK = 0.25  # further, until the slope's spread between regimes could cost this share of the target's own spread
 WHOLE_MARGIN = 0.5  # but never further than this beyond all rows
@@ -77,6 +78,8 @@ def carried(solution: Solution, sheet: Sheet) -> Mixture:
     coef = np.dstack([intercept, (equations.coef * sheet.scale)[:, :, sheet.terms]]) / sheet.target_scale
     weights = (regime_map.weights * sheet.scale)[on_map] if size > 1 else blank(sheet).weights
     codebook = ((regime_map.codebook - sheet.centre) / sheet.scale)[:, on_map]
+    # A spike that only one of the two sheets kept makes their units differ by more than float32 can square.
+    weights, codebook, coef = (np.clip(part, -WILDEST, WILDEST) for part in (weights, codebook, coef))
     common = np.average(coef, axis=0, weights=np.bincount(solution.regime, minlength=size))
     return Mixture(weights, codebook, common, coef, solution.start().noise)
 

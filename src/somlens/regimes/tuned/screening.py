@@ -3,6 +3,7 @@
 import numpy as np
 
 from somlens.arrays import Indices, Mask, Matrix
+from somlens.linear.small import ridge_slopes
 
 MOST_TERMS = 128
 ROUNDS = 16
@@ -21,6 +22,5 @@ def promising_terms(matrix: Matrix, outputs: Matrix, on_map: Mask, n_derived: in
         strength = np.where(chosen, -1, ((values.T @ errors) ** 2).sum(axis=1))
         chosen[np.argsort(-strength, kind="stable")[: min(room, MOST_TERMS // ROUNDS)]] = True
         known = values[:, chosen]
-        ridge = 0.1 * len(known) * np.eye(known.shape[1])
-        errors = outputs - known @ np.linalg.solve(known.T @ known + ridge, known.T @ outputs)
+        errors = outputs - known @ ridge_slopes(known, outputs, 0.1 * len(known))
     return np.flatnonzero(chosen)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from somlens.arrays import Indices, Mask, Matrix, Vector
+from somlens.linear.small import moments
 from somlens.model.equations import softmax
 from somlens.model.steps import Derived
 from somlens.regimes.problem import Problem
@@ -111,10 +112,7 @@ def _may_map(problem: Problem, step: Derived) -> bool:
 
 def _moments(matrix: Matrix, weight: Vector) -> tuple[Vector, Vector]:
     """Each column's mean and standard deviation, which is 0 if it varies by no more than rounding."""
-    present = ~np.isnan(matrix)
-    total = np.maximum(weight @ present, np.finfo(float).tiny)
-    centre = weight @ np.where(present, matrix, 0) / total
-    scale = np.sqrt(weight @ np.where(present, matrix - centre, 0) ** 2 / total)
+    centre, scale = moments(matrix, weight)
     return centre, np.where(scale > 1e-13 * abs(centre), scale, 0)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from somlens.arrays import Indices, Mask, Matrix, Vector
+from somlens.linear.small import ridge_slopes
 
 FENCE = 1.0  # widths of the central 90% beyond it: 5 standard deviations of a normal
 TRUSTED_ERROR = 5.0  # standard deviations
@@ -35,8 +36,7 @@ def without_spikes(matrix: Matrix, outputs: Matrix) -> tuple[Matrix, Indices]:
     if (untouched := clean & ~far.any(axis=1)).mean() > 0.5:
         clean = untouched
     errors = outputs - outputs[clean].mean(axis=0)
-    known = values[clean]
-    slopes = np.linalg.solve(known.T @ known + np.eye(len(scale)), known.T @ errors[clean])
+    slopes = ridge_slopes(values[clean], errors[clean], 1)
     errors = errors - values @ slopes
     usual = np.maximum(errors[clean].std(axis=0), 1e-9)
 
