@@ -5,6 +5,8 @@ tile of rows and a few units at a time, and never stores a score. It also bounds
 rows whose two best scores are closer than that go to `settle`, which works in float64. So the answer is exact.
 """
 
+from typing import Any
+
 import numpy as np
 
 from somlens.arrays import Array, Indices, Matrix, Vector
@@ -106,7 +108,8 @@ def scan(
                     tile[j, lane] = data[row, j] - centre[j]
         _open_standings(tile, width, standings)
 
-        done, stop = np.intp(0), min(FIRST_LOOK, length) if pruned else length
+        done: Any = np.intp(0)
+        stop: Any = min(FIRST_LOOK, length) if pruned else length
         while done < stop:
             _compete(tile, terms, routes, route, done, stop, standings)
             done, reach = stop, 0.0
@@ -138,7 +141,7 @@ def _open_standings(tile: Matrix, width: int, standings: Matrix) -> None:
 
 @kernel
 def _compete(
-    tile: Matrix, terms: Matrix, routes: Indices, route: int, start: int, stop: int, standings: Matrix
+    tile: Matrix, terms: Matrix, routes: Indices, route: Any, start: int, stop: int, standings: Matrix
 ) -> None:
     """Score a stretch of a route against the tile, which holds a row in each lane."""
     last = terms.shape[1] - 1
@@ -209,7 +212,7 @@ def settle(data: Matrix, rows: Indices, codebook: Matrix, widest: int, units: In
     The guess in `units` sets the distance to beat, and the `widest` input alone rules out many units.
     """
     for row in rows:
-        best = np.intp(units[row])
+        best: Any = np.intp(units[row])
         least = _square_up_to(data, row, codebook, best, np.inf)
         lead = data[row, widest] if np.isfinite(data[row, widest]) else np.nan
         for unit in range(len(codebook)):

@@ -1,5 +1,7 @@
 """Elastic-net paths by coordinate descent. Coefficient 0 is the intercept, which is never penalised."""
 
+from typing import Any
+
 import numpy as np
 
 from somlens.arrays import Indices, Matrix, Vector
@@ -160,7 +162,7 @@ def _log_loss(margin: Vector, hit: Vector, weight: Vector, chance: Vector) -> fl
 def _held_loss(scores: Matrix, labels: Indices, weight: Vector, n_train: int) -> float:
     loss = 0.0
     for i in range(n_train, len(labels)):
-        k = labels[i] if len(scores) > 1 else np.int64(0)
+        k: Any = labels[i] if len(scores) > 1 else np.int64(0)
         against = (_rival(scores, k, i) - scores[k, i]) * (1.0 if len(scores) > 1 or labels[i] else -1.0)
         loss += weight[i] * (np.log(1 + np.exp(-abs(against))) + max(against, 0.0))
     return loss

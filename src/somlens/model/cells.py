@@ -25,7 +25,7 @@ def unmasked(values: Any) -> Any:
     """A masked array with gaps for its masked cells, which NumPy would otherwise read as values."""
     if not isinstance(values, np.ma.MaskedArray):
         return values
-    return values.astype(float if values.dtype.kind in "fiu" else object).filled(np.nan)
+    return np.ma.filled(values.astype(float if values.dtype.kind in "fiu" else object), np.nan)
 
 
 def label_of(value: Any) -> str:

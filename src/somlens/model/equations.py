@@ -49,10 +49,11 @@ class Equations:
         return np.flatnonzero(self.coef.any(axis=(0, 1)))
 
     @cached_property
-    def _compact(self) -> tuple[Array, ...]:
+    def _compact(self) -> tuple[Indices, Array, Matrix, Array]:
         guards = np.stack([self.fill, self.lower, self.upper], axis=-1)
         parts = self.coef[:, :, self.used], self.intercept, guards[:, self.used]
-        return self.used, *(np.array(part, dtype=float, order="C") for part in parts)
+        coef, intercept, guards = (np.array(part, dtype=float, order="C") for part in parts)
+        return self.used, coef, intercept, guards
 
     def guarded(self, matrix: Matrix, regime: Indices) -> Matrix:
         """The terms as the equations see them: filled and bounded."""

@@ -1,0 +1,32 @@
+"""Model files of each format, saved when it was new, with rows and what they gave then. Never save them anew."""
+
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from somlens import load
+from somlens.explorer.page import render_page
+from somlens.model import file
+
+FOLDER = Path(__file__).parent
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("format_*/*.somlens")), ids=lambda path: path.stem)
+def test_an_old_file_predicts_what_it_did(path):
+    estimator, rows = load(path), pd.read_csv(path.with_suffix(".csv"))
+    predicted = estimator.predict_proba(rows)[:, 1] if hasattr(estimator, "classes_") else estimator.predict(rows)
+    assert_allclose(predicted, rows["prediction"], rtol=1e-9)
+    assert_array_equal(estimator.regime(rows), rows["regime"])
+    assert_array_equal(estimator.is_novel(rows), rows["novel"])
+    assert estimator.model_.names[0] in render_page(estimator.model_)
+
+
+def test_files_of_the_newest_format_hold_every_part():
+    indexes = ""
+    for path in FOLDER.glob(f"format_{file.FORMAT}/*.somlens"):
+        with zipfile.ZipFile(path) as archive:
+            indexes += archive.read(file.INDEX).decode()
+    assert [kind for kind in file._KINDS if f'"{kind}": {{' not in indexes] == []
