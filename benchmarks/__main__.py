@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import app, commands, library, maps, page
+from benchmarks import app, commands, extremes, library, maps, page
 from benchmarks.inputs import FULL, TINY, Bench
 from somlens.kernels.pool import thread_count
 
@@ -21,6 +21,7 @@ SECTIONS = {
     "scaling": commands.scaling,
     "app": app.features,
     "page": page.reports,
+    "extremes": extremes.jobs,
 }
 
 

@@ -54,7 +54,7 @@ def _open(page, path):
 
 
 def _models(bench):
-    rows = 5 * bench.sizes.large.rows
+    rows = 10 * bench.sizes.large.rows
     table = bench.plant(rows)
     yield f"{rows:,} rows", somlens.RegimeRegressor(shape=(2, 2)).fit(table.drop(columns="yield"), table["yield"])
     wide = pd.DataFrame(bench.readings(3 * bench.sizes.small.rows, 500)).add_prefix("tag ")
