@@ -7,7 +7,8 @@ import pandas as pd
 from somlens.cli.screen import say, say_all, say_points, show_table
 from somlens.model import summaries
 from somlens.model.model import Model
-from somlens.model.wording import class_name, counted, number
+from somlens.model.wording import class_name, number
+from somlens.plurals import counted
 
 MOST_REGIMES = 8
 MOST_DRIVERS = 3

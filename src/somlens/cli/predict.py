@@ -8,6 +8,7 @@ from somlens.cli.screen import deliver, say, say_all, working
 from somlens.errors import InputError
 from somlens.jobs.outputs import check_outputs, free_path
 from somlens.jobs.size import wants_cluster
+from somlens.plurals import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,7 +94,6 @@ def show_scores(scores: "pd.DataFrame") -> None:
 
 
 def _show_counts(rows: int, predicted: int, novel: int, notices: list[str]) -> None:
-    from somlens.model.wording import counted
 
     say(f"Predicted {counted(predicted, 'row')}.")
     if novel:

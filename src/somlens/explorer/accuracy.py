@@ -13,7 +13,8 @@ from somlens.explorer.style import BLUE, FAINT, INK, MUTED, NUMBER, ORANGE, Char
 from somlens.explorer.view import View
 from somlens.model.spectra_summary import score_table
 from somlens.model.summaries import error_name
-from somlens.model.wording import counted, number
+from somlens.model.wording import number
+from somlens.plurals import counted
 from somlens.regimes.rows import thinned
 
 MOST_POINTS, MOST_IN_TIME, STRETCHES = 400, 1200, 40

@@ -9,7 +9,8 @@ from somlens.explorer.planes import planes_that_fit, tiled_planes
 from somlens.explorer.style import MUTED, ORANGE, Chart, lines
 from somlens.explorer.tiles import Colouring, Mark, Tiling, tiled_map
 from somlens.explorer.view import View
-from somlens.model.wording import class_name, counted
+from somlens.model.wording import class_name
+from somlens.plurals import counted
 from somlens.som.quality import u_matrix
 
 SHARES = ("accuracy", "precision", "recall")

@@ -14,7 +14,8 @@ from somlens.explorer.style import BLANK, SEQUENTIAL, digits_for, written
 from somlens.explorer.view import View
 from somlens.model.spectra_summary import sample_table, score_table, spectra_headline
 from somlens.model.summaries import driver_sentences, equation_text, error_name, headline
-from somlens.model.wording import counted, number
+from somlens.model.wording import number
+from somlens.plurals import counted
 
 LEADING_DRIVERS, MOST_SENTENCES, MOST_TABLE_ROWS = 3, 5, 200
 _TERM = re.compile(r" (?=[+−] \S+ × )")

@@ -27,7 +27,7 @@ from somlens.jobs.targets import count_samples_once, settle_kind
 from somlens.jobs.timing import NONE
 from somlens.model.expression import parse_expression
 from somlens.model.model import Model
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.progress import announce
 from somlens.tables.codes import blank_codes
 from somlens.tables.draft import Draft

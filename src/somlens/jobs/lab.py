@@ -6,7 +6,7 @@ import pandas as pd
 from somlens.errors import InputError
 from somlens.jobs.sheet import Sheet, has_column
 from somlens.model.cells import label_of
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.tables.joining import find_key, pooled, rows_before, sample_ids
 from somlens.tables.names import listing
 from somlens.tables.screening import identifiers, time_column

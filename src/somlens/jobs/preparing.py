@@ -16,7 +16,7 @@ from somlens.jobs.options import FitOptions, chosen
 from somlens.jobs.sheet import Sheet, has_column
 from somlens.jobs.targets import count_samples_once, settle_kind, warn_of_zeros
 from somlens.jobs.timing import NONE, needed_step, order_in_time, put_on_grid
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.progress import announce
 from somlens.tables.names import fold, like, listing
 from somlens.tables.options import ReadOptions

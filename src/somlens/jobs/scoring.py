@@ -18,7 +18,7 @@ from somlens.model.intervals import predict_interval
 from somlens.model.model import Model
 from somlens.model.novelty import novelty_reasons
 from somlens.model.spectra_summary import check_axis
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.progress import announce
 from somlens.tables.options import ReadOptions
 from somlens.tables.screening import identifiers

@@ -6,7 +6,7 @@ import pandas as pd
 from somlens.errors import InputError
 from somlens.jobs.lab import place_samples
 from somlens.jobs.sheet import Sheet
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.tables.names import listing
 from somlens.tables.regridding import grid_times, regrid
 from somlens.tables.screening import time_column

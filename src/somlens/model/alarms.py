@@ -17,7 +17,8 @@ from somlens.model.intervals import half_widths
 from somlens.model.model import Model
 from somlens.model.new_rows import NewRows
 from somlens.model.novelty import novel_terms
-from somlens.model.wording import amount, counted
+from somlens.model.wording import amount
+from somlens.plurals import counted
 from somlens.tables.names import listing
 
 COVERAGE = 0.9

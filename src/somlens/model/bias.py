@@ -12,7 +12,8 @@ import pandas as pd
 
 from somlens.arrays import Indices, Matrix, Vector
 from somlens.model.evidence import Evidence
-from somlens.model.wording import counted, number
+from somlens.model.wording import number
+from somlens.plurals import counted
 
 GAINS = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1])
 MEMORY = 100  # lab values by which a gain is judged

@@ -10,7 +10,8 @@ from somlens.arrays import Array, Indices, Vector
 from somlens.model.gains import driver_of, gains, net_slopes, offsets, references
 from somlens.model.model import Model
 from somlens.model.steps import Derived
-from somlens.model.wording import amount, category_terms, class_name, counted, number
+from somlens.model.wording import amount, category_terms, class_name, number
+from somlens.plurals import counted
 from somlens.tables.names import listing, split_brackets
 
 FEWEST_ROWS = 30  # a smaller regime does not stop a driver from holding everywhere

@@ -8,7 +8,8 @@ from somlens.arrays import Array
 from somlens.model.drivers import pattern_sentences
 from somlens.model.model import Model
 from somlens.model.steps import Lag
-from somlens.model.wording import amount, class_name, counted, number
+from somlens.model.wording import amount, class_name, number
+from somlens.plurals import counted
 from somlens.tables.names import listing
 
 FEWEST_TESTED = 10

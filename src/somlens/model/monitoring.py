@@ -12,7 +12,8 @@ from somlens.model.alarms import COVERAGE, Watch, alarms
 from somlens.model.headline import error_name, error_text
 from somlens.model.model import Model
 from somlens.model.new_rows import new_rows
-from somlens.model.wording import amount, counted, number
+from somlens.model.wording import amount, number
+from somlens.plurals import counted
 
 __all__ = ["COVERAGE", "Monitoring", "monitor"]
 

@@ -11,7 +11,7 @@ from somlens.errors import InputError
 from somlens.model.cells import as_frame, is_frame, label_of, numbers, seconds
 from somlens.model.model import Model
 from somlens.model.steps import Lag
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.tables.names import find_column, fold
 from somlens.tables.screening import time_column
 

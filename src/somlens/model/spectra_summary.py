@@ -9,7 +9,8 @@ import pandas as pd
 from somlens.arrays import Vector
 from somlens.errors import InputError
 from somlens.model.model import Model
-from somlens.model.wording import amount, counted, number
+from somlens.model.wording import amount, number
+from somlens.plurals import counted
 from somlens.tables.names import listing
 
 FAR = 3.0  # times the usual error, leverage or spectral residual

@@ -18,10 +18,6 @@ def amount(value: float, unit: str, digits: int = 3) -> str:
     return f"{number(value, digits)} {unit}".rstrip()
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
-
-
 def class_name(target: Target, at: int) -> str:
     """A label such as 1 says nothing without the target's name."""
     label = target.classes[at]

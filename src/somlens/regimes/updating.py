@@ -14,7 +14,8 @@ from somlens.model.equations import Equations
 from somlens.model.headline import error_name, error_text
 from somlens.model.model import Model, predict_with
 from somlens.model.new_rows import NewRows, new_rows
-from somlens.model.wording import counted, number
+from somlens.model.wording import number
+from somlens.plurals import counted
 from somlens.progress import announce
 from somlens.regimes.evidence.renewing import renewed
 from somlens.regimes.preparing.validation import choose_validation

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from somlens.errors import InputError
+from somlens.plurals import counted
 from somlens.tables import limits
 from somlens.tables.cells import BLANK, is_setting, is_two_faced, is_value
-from somlens.tables.draft import Column, Draft, counted, is_numeric, is_text
+from somlens.tables.draft import Column, Draft, is_numeric, is_text
 from somlens.tables.layout import Layout
 from somlens.tables.vocabulary import UNNAMED, names_id
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from somlens.arrays import Mask, Vector
+from somlens.kernels.pool import each
 from somlens.tables.cells import read_number
 from somlens.tables.draft import Draft, blanked, is_numeric
 from somlens.tables.outages import find_outages
@@ -53,7 +54,7 @@ def blank_codes(draft: Draft, as_is: set[str]) -> None:
 
 def _ends(names: list[str], draft: Draft) -> dict[str, tuple[float, float]]:
     """Each column's least and greatest value; NaN if it is empty."""
-    found = {name: pc.min_max(draft.columns[name]).as_py() for name in names}
+    found = dict(zip(names, each(lambda name: pc.min_max(draft.columns[name]).as_py(), names), strict=True))
     return {name: (np.nan, np.nan) if end["min"] is None else (end["min"], end["max"]) for name, end in found.items()}
 
 

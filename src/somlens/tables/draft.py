@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from somlens.arrays import Array, Indices, Mask, Vector
+from somlens.plurals import counted
 from somlens.tables.names import listing
 from somlens.tables.options import ReadOptions
 
@@ -72,10 +73,6 @@ class Draft:
             return template
         examples = listing(list(self._examples[template])[:3]).replace('" and "', '", "')
         return template.format(columns=listing(counts), cells=counted(sum(counts.values()), "cell"), examples=examples)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def is_text(column: Column) -> bool:

@@ -5,8 +5,9 @@ import unicodedata
 from collections import Counter
 from itertools import accumulate
 
+from somlens.plurals import counted
 from somlens.tables.cells import Kind, is_rule, kind_of
-from somlens.tables.draft import Draft, counted
+from somlens.tables.draft import Draft
 from somlens.tables.head import unit_share
 from somlens.tables.layout import Layout
 from somlens.tables.names import fold, split_brackets

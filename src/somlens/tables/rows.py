@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from somlens.arrays import Indices, Mask
 from somlens.errors import InputError
+from somlens.plurals import counted
 from somlens.tables.cells import VALUES, Kind, is_rule, is_setting, kind_of, read_number
-from somlens.tables.draft import Column, Draft, counted, holds, is_numeric, is_text, to_array
+from somlens.tables.draft import Column, Draft, holds, is_numeric, is_text, to_array
 from somlens.tables.head import LOOKED_AT
 from somlens.tables.layout import Layout
 from somlens.tables.vocabulary import SUMMARY

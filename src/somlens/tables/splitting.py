@@ -49,7 +49,7 @@ def _split_utf8(data: bytes, draft: Draft) -> None:
     table = None
     if not re.search(rf'{re.escape(separator)} +"', "".join(lines)):  # Arrow would keep such quotes
         start = _bytes_in_rows(lines, separator, body.layout.start)
-        table = body.read_even(pa.py_buffer(data)[start:], separator, b'"' in data)
+        table = body.read_even(pa.py_buffer(data)[start:], separator, data.find(b'"', start) >= 0)
     if table is None:
         table = body.read_uneven(islice(split(lines_of(data), separator), body.layout.start, None))
     return _finish(table, head, body)

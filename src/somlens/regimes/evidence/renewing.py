@@ -11,7 +11,7 @@ from somlens.model.intervals import half_widths, sorted_errors
 from somlens.model.model import Model
 from somlens.model.new_rows import NewRows
 from somlens.model.novelty import is_novel
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.regimes.evidence.gathering import gather_evidence
 from somlens.regimes.evidence.profiles import gather_profile
 from somlens.regimes.problem import Fit, Problem, Unseen

@@ -9,7 +9,7 @@ import numpy as np
 from somlens.arrays import Indices, Vector
 from somlens.errors import InputError
 from somlens.model.steps import Lag
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.regimes.lags.past import Past
 from somlens.regimes.lags.search import find_windows
 from somlens.regimes.lags.windows import tamed

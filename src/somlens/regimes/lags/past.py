@@ -9,7 +9,7 @@ from somlens.arrays import Indices, Matrix, Vector
 from somlens.errors import InputError
 from somlens.model.encoder import Encoder
 from somlens.model.steps import Lag
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.regimes.lags.windows import History
 from somlens.tables.spans import is_clock, span_text, usual_step
 

@@ -13,7 +13,7 @@ from somlens.model.cells import label_of
 from somlens.model.encoder import Encoder, Input
 from somlens.model.expression import parse_expression
 from somlens.model.steps import Combination, Derived
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.tables.names import find_column, fold, listing, match_columns
 from somlens.tables.screening import identifiers, time_column
 from somlens.tables.vocabulary import STATUS

@@ -12,7 +12,7 @@ from somlens.kernels.pool import blocks
 from somlens.model.cells import is_frame
 from somlens.model.encoder import Encoder
 from somlens.model.model import Target
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.tables.names import listing
 
 FEWEST_ROWS = 5

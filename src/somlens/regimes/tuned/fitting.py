@@ -6,7 +6,7 @@ import numpy as np
 
 from somlens.errors import InputError
 from somlens.model.evidence import Columns
-from somlens.model.wording import counted
+from somlens.plurals import counted
 from somlens.progress import announce
 from somlens.regimes.problem import Fit, Problem, Settings, Unseen
 from somlens.regimes.refit import in_blocks
