@@ -40,11 +40,13 @@ def propose(problem: Problem, single: Solution, regimes: Solution) -> tuple[Deri
     bonus = np.array([PLAINNESS if len(step.sources) == 1 else 1 for step in formulas])
 
     scores = sheet.values[picked] @ single.dense[0].T
-    errors, expected = sheet.outputs[picked] - sheet.expected(scores), sheet.expected(scores)
+    expected = sheet.expected(scores)
+    errors = sheet.outputs[picked] - expected
     bend = np.maximum(curvature(expected, sheet.outputs[picked]), 0.0001) if sheet.n_classes else np.ones(errors.shape)
     weight = sheet.weight[picked] * (1 if sheet.n_classes else trust(errors[:, 0]))
+    candidates = np.hstack([values, abs(values)])
     tests = [
-        _Residuals(np.sqrt(weight * curve), sheet.values[picked], np.hstack([values, abs(values)]), error / curve)
+        _Residuals(np.sqrt(weight * curve), sheet.values[picked], candidates, error / curve)
         for error, curve in zip(errors.T, bend.T, strict=True)
     ]
 
@@ -100,7 +102,7 @@ def _formulas(sources: dict[str, Vector]) -> Iterator[Derived]:
     for left, right in combinations(sources, 2):
         yield joined("*", "×", left, right)
         gaps = sources[left] - sources[right]
-        if np.std(np.append(gaps[~np.isnan(gaps)], [])) < 0.7 * min(spread[left], spread[right]):
+        if np.std(gaps[~np.isnan(gaps)]) < 0.7 * min(spread[left], spread[right]):
             yield joined("-", "−", *((left, right) if np.nansum(gaps) >= 0 else (right, left)))
     for left, right in permutations(sources, 2):
         if right in positive:

@@ -74,16 +74,18 @@ def _design(search: Search, settings: Settings) -> tuple[Trial, list[str]]:
         )
 
     if isinstance(settings.shape, str):
-        trial = search.explore(derive=settings.derive == "auto" and len(bench.problem.target) <= MOST_ROWS_TO_DERIVE)
-        if trial.size > (most := settings.max_regimes):
-            free = search.polish(trial, settings.blend)
-            if most > 1:
-                search.of_size(most, trial)
-            trial = search.choose([trial for trial in search.trials if trial.size <= most])
-            cost(counted(most, "regime"), search.polish(trial, settings.blend), free, f"with {free.size} regimes")
+        found = search.explore(derive=settings.derive == "auto" and len(bench.problem.target) <= MOST_ROWS_TO_DERIVE)
+        most = settings.max_regimes
     else:
-        trial = search.of_size(_size_asked(search, settings), search.root)
-    trial = search.polish(trial, settings.blend)
+        most = _size_asked(search, settings)
+        found = search.of_size(most, search.root)
+    trial = search.polish(found, settings.blend)
+    if found.size > most:
+        if most > 1:
+            search.of_size(most, found)
+        allowed = [tried for tried in search.trials if tried.size <= most]
+        free, trial = trial, search.polish(search.choose(allowed), settings.blend)
+        cost(counted(most, "regime"), trial, free, f"with {free.size} regimes")
     if settings.max_terms is not None:
         free, trial = trial, bench.run(trial.folds, trial.size, replace(trial.finish, most_terms=settings.max_terms))
         if trial.terms < free.terms:
